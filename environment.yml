@@ -1,0 +1,35 @@
+# The toolchain and libraries that build Frazil. `make` creates this environment in .deps/env.
+name: frazil
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx_linux-64=15
+  - cmake=4
+  - ninja
+  - ccache
+  - mold
+  - clang-tools=21
+  - python=3.12
+  - pip
+  # Libraries
+  - cli11=2
+  - fmt=12
+  - libboost-headers
+  - libdeflate=1
+  - libduckdb=1.5.1
+  - libedit
+  - librdkafka=2.14
+  - libsqlite=3
+  - libthrift=0.22
+  - lz4-c=1
+  - nlohmann_json=3
+  - simdjson=4.6
+  - snappy=1
+  - thrift-compiler=0.22
+  - xxhash=0.8
+  - zlib-ng=2
+  - zstd=1.5
+  # Tests
+  - gtest=1
+  - rapidcheck

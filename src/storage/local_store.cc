@@ -1,0 +1,131 @@
+#include "storage/local_store.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+
+namespace frazil {
+namespace {
+
+std::string parent_of(const std::string& path) {
+  const size_t slash = path.find_last_of('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash == 0 ? 1 : slash);
+}
+
+void sync_folder(const std::string& path) {
+  const Descriptor folder(path, O_RDONLY | O_DIRECTORY, "open the folder");
+  if (::fsync(folder.get()) != 0) fail_errno("write the folder", path);
+}
+
+class LocalInput final : public InputFile {
+ public:
+  explicit LocalInput(std::string path) : path_(std::move(path)), file_(path_, O_RDONLY, "read") {
+    struct stat status{};
+    if (::fstat(file_.get(), &status) != 0) fail_errno("read", path_);
+    size_ = status.st_size;
+  }
+
+  int64_t size() const override { return size_; }
+
+  void read_at(int64_t offset, std::span<char> into) override {
+    while (!into.empty()) {
+      const ssize_t got = ::pread(file_.get(), into.data(), into.size(), offset);
+      if (got < 0 && errno == EINTR) continue;
+      if (got < 0) fail_errno("read", path_);
+      if (got == 0) fail(ErrorKind::invalid_data, "{} is cut short at byte {}", path_, offset);
+      offset += got;
+      into = into.subspan(got);
+    }
+  }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+  int64_t size_ = 0;
+};
+
+// Holds no descriptor between calls, so a writer may have thousands of partitions open.
+class LocalOutput final : public OutputFile {
+ public:
+  explicit LocalOutput(std::string path) : path_(std::move(path)) {
+    create_folders(parent_of(path_));
+    const Descriptor created(path_, O_WRONLY | O_CREAT | O_EXCL, "create");
+  }
+
+  ~LocalOutput() override {
+    if (!closed_) ::unlink(path_.c_str());
+  }
+
+  void write(std::span<const std::string_view> pieces) override {
+    const Descriptor file(path_, O_WRONLY | O_APPEND, "write");
+    for (std::string_view piece : pieces) {
+      while (!piece.empty()) {
+        const ssize_t put = ::write(file.get(), piece.data(), piece.size());
+        if (put < 0 && errno == EINTR) continue;
+        if (put < 0) fail_errno("write", path_);
+        piece.remove_prefix(put);
+      }
+    }
+    // Only a hint: the disk works meanwhile, and `close` has little to wait for.
+    ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  }
+
+  void close() override {
+    const Descriptor file(path_, O_WRONLY, "write");
+    if (::fsync(file.get()) != 0) fail_errno("write", path_);
+    sync_folder(parent_of(path_));
+    closed_ = true;
+  }
+
+ private:
+  std::string path_;
+  bool closed_ = false;
+};
+
+class LocalStore final : public Store {
+ public:
+  std::unique_ptr<InputFile> open(std::string_view uri) override {
+    return std::make_unique<LocalInput>(local_path(uri));
+  }
+
+  std::unique_ptr<OutputFile> create(std::string_view uri) override {
+    return std::make_unique<LocalOutput>(local_path(uri));
+  }
+
+  void remove(std::string_view uri) override {
+    const std::string path = local_path(uri);
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_errno("delete", path);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Store> make_local_store() {
+  return std::make_shared<LocalStore>();
+}
+
+std::string local_path(std::string_view uri) {
+  if (uri.starts_with("file://")) return std::string(uri.substr(7));
+  if (uri.starts_with("file:")) return std::string(uri.substr(5));
+  const size_t scheme_end = uri.find("://");
+  if (scheme_end != std::string_view::npos && scheme_end < uri.find('/')) {
+    fail(ErrorKind::unsupported, "cannot reach {}: only local files are supported", uri);
+  }
+  return std::string(uri);
+}
+
+void create_folders(const std::string& path) {
+  if (::access(path.c_str(), F_OK) == 0) return;
+  const std::string parent = parent_of(path);
+  if (parent != path) create_folders(parent);
+  if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) fail_errno("create the folder", path);
+  sync_folder(parent);
+}
+
+}  // namespace frazil

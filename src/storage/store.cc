@@ -1,0 +1,28 @@
+#include "storage/store.h"
+
+#include "base/log.h"
+
+namespace frazil {
+
+std::string Store::read(std::string_view uri) {
+  const std::unique_ptr<InputFile> file = open(uri);
+  std::string bytes(file->size(), '\0');
+  file->read_at(0, bytes);
+  return bytes;
+}
+
+void Store::write(std::string_view uri, std::string_view bytes) {
+  const std::unique_ptr<OutputFile> file = create(uri);
+  file->write({&bytes, 1});
+  file->close();
+}
+
+void Store::discard(std::string_view uri) noexcept {
+  try {
+    remove(uri);
+  } catch (const std::exception& error) {
+    log::warn("an unused file stays behind: {}", error.what());
+  }
+}
+
+}  // namespace frazil

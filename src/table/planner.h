@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "catalog/catalog.h"
+#include "format/expression.h"
+#include "format/manifest.h"
+
+namespace frazil {
+
+struct ScanRequest {
+  const Snapshot* snapshot = nullptr;  // None, as in a new table, has no files.
+  Expression filter;
+  bool keep_metrics = false;  // Without this, the planned files carry no column metrics.
+};
+
+struct ScanCounts {
+  int64_t manifests_read = 0;
+  int64_t manifests_skipped = 0;
+  int64_t files_kept = 0;
+  int64_t files_skipped_by_partition = 0;  // With those in skipped manifests.
+  int64_t files_skipped_by_bounds = 0;
+};
+
+struct ScanPlan {
+  std::vector<ManifestEntry> data;     // Oldest first.
+  std::vector<ManifestEntry> deletes;  // The delete files that may apply to them.
+  ScanCounts counts;
+};
+
+// The live files that may hold a row that matches the filter.
+ScanPlan plan_scan(const TableVersion& table, const ScanRequest& request, ThreadPool& pool);
+
+}  // namespace frazil

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "catalog/catalog.h"
+
+namespace frazil {
+
+class Transaction;
+
+// A handle on one table, and the commit loop. For one thread at a time.
+class Table {
+ public:
+  Table(std::shared_ptr<Catalog> catalog, TableName name, TableVersion version);
+
+  static std::optional<Table> find(std::shared_ptr<Catalog> catalog, const TableName& name);
+  // Throws `not_found`.
+  static Table load(std::shared_ptr<Catalog> catalog, const TableName& name);
+
+  const TableName& name() const { return name_; }
+  const TableVersion& version() const { return version_; }
+  // The reference lasts until the next `refresh` or `commit`.
+  const TableMetadata& metadata() const { return *version_.metadata; }
+  Store& store() const { return *version_.store; }
+
+  // Where Frazil keeps its own files for this table, outside the table's location.
+  std::string state_location() const;
+
+  // Throws `not_found` if the table was dropped, or another has taken its name.
+  void refresh();
+
+  // Reloads the table, lets `change` describe a commit against what it finds, and tries it; again
+  // after each conflict, within the table's `commit.retry.*`. So `change` is the place to validate:
+  // it may throw, or leave the transaction empty, in which case this returns false.
+  //
+  // An attempt whose outcome is unknown is looked for in every later reload, and counts as success
+  // if it shows. If it stays unsettled, whatever ends the loop is thrown as `commit_unknown`. After
+  // any other exception nothing has landed, and the caller may delete its files.
+  bool commit(const std::function<void(Transaction&)>& change);
+
+ private:
+  std::shared_ptr<Catalog> catalog_;
+  TableName name_;
+  TableVersion version_;
+};
+
+}  // namespace frazil
