@@ -44,6 +44,9 @@ std::vector<PartitionTerm> parse_partition_terms(std::string_view text);
 // whose column is missing or of the wrong type, or that repeats another.
 PartitionSpec make_partition_spec(const Schema& schema, const std::vector<PartitionTerm>& terms);
 
+// Throws a usage error unless files can be written with this spec, and other engines can load it.
+void validate(const PartitionSpec& spec, const Schema& schema);
+
 // The spec in the spelling that `parse_partition_terms` reads.
 std::string to_string(const PartitionSpec& spec, const Schema& schema);
 

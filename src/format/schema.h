@@ -21,6 +21,9 @@ struct Schema {
   std::vector<const Field*> path_to(FieldId field_id) const;
   std::string full_name(FieldId field_id) const;
 
+  // Whether the field is inside a list or a map, so that a row has any number of its values.
+  bool is_repeated(FieldId field_id) const;
+
   FieldId highest_field_id() const;
 
   bool operator==(const Schema& other) const = default;

@@ -17,6 +17,7 @@ struct Transform {
 
   static Transform parse(std::string_view name);  // "day", "bucket[16]", "void"
 
+  bool is_temporal() const { return kind >= TransformKind::year && kind <= TransformKind::hour; }
   bool accepts(const Type& source) const;
   Type result_type(const Type& source) const;
   Value apply(const Type& source, const Value& value) const;

@@ -34,6 +34,8 @@ std::weak_ordering compare(const Value& left, const Value& right);
 // type that this one was promoted from.
 std::string encode_value(const Type& type, const Value& value);
 Value decode_value(const Type& type, std::string_view bytes);
+// Gives null where `decode_value` throws.
+Value try_decode_value(const Type& type, std::string_view bytes);
 
 // For people and partition paths: "2026-09-01", "14.20", "null".
 std::string to_string(const Type& type, const Value& value);
