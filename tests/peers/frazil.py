@@ -88,7 +88,7 @@ class Frazil:
         self, *arguments: Argument, env: Mapping[str, str] | None = None, **options: Any
     ) -> subprocess.Popen[str]:
         """Starts in the background, with text pipes unless `options` for Popen say otherwise."""
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
             self.command(*arguments),
             cwd=self.warehouse.parent,

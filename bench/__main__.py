@@ -1,0 +1,49 @@
+"""Runs Frazil beside its peers, and prints the results as a Markdown table."""
+
+import argparse
+import os
+import pkgutil
+import tempfile
+from pathlib import Path
+
+from bench.case import Bench
+from bench.report import HEADER
+from scripts.layout import BUILD
+
+# Each is loaded only when chosen, as some need packages that the others do not.
+CASES = {
+    "kafka-spark": "bench.kafka:beside_spark",
+    "kafka-connect": "bench.kafka:beside_connect",
+    "file": "bench.files:reference",
+    "shapes": "bench.files:other_shapes",
+    "scan": "bench.tables:full_scan",
+    "memory": "bench.files:peak_memory",
+    "threads": "bench.files:two_threads",
+    "tables": "bench.tables:listing",
+    "commit": "bench.tables:commit_cost",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; by default, all")
+    parser.add_argument("--events", type=int, default=2_000_000, help="size of the usual input")
+    parser.add_argument("--runs", type=int, default=3, help="runs behind each median")
+    args = parser.parse_args()
+    if unknown := set(args.cases) - set(CASES):
+        parser.error(f"no such case: {', '.join(unknown)}. Choose from {', '.join(CASES)}")
+    if args.events < 1000 or args.runs < 1:
+        parser.error("it takes at least 1000 events and one run")
+
+    cores = len(os.sched_getaffinity(0))
+    print(f"Medians of {args.runs} runs on {cores} cores.\n\n{HEADER}", flush=True)
+    for name in args.cases or CASES:
+        case = pkgutil.resolve_name(CASES[name])
+        # Not the system's temporary folder, which may be in memory.
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as scratch:
+            for line in case(Bench(args.events, args.runs, Path(scratch))):
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
