@@ -45,6 +45,8 @@ def main() -> None:
         ensure(DEPS / "duckdb", version, lambda folder: fetch_duckdb_headers(version, folder))
     except subprocess.CalledProcessError:
         sys.exit("Could not fetch the toolchain: see above. Run make again to retry.")
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. Run make again to finish the set-up.")
 
 
 if __name__ == "__main__":
