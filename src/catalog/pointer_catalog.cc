@@ -1,0 +1,95 @@
+#include "catalog/pointer_catalog.h"
+
+#include <charconv>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/time.h"
+#include "catalog/locations.h"
+
+namespace frazil {
+namespace {
+
+// Files are named "00012-UUID.metadata.json". Any other name starts the count again.
+uint64_t next_version(std::string_view location) {
+  const std::string_view name = location.substr(location.rfind('/') + 1);
+  uint32_t version = 0;
+  const auto [end, status] = std::from_chars(name.begin(), name.end(), version);
+  return status == std::errc() && end != name.end() && *end == '-' ? uint64_t{version} + 1 : 0;
+}
+
+void discard_unlogged_metadata(const TableVersion& before, const TableVersion& after) {
+  std::unordered_set<std::string_view> kept = {after.metadata_location};
+  for (const MetadataLogEntry& entry : after.metadata->metadata_log) kept.insert(entry.file);
+  for (const MetadataLogEntry& entry : before.metadata->metadata_log) {
+    if (!kept.contains(entry.file)) after.store->discard(entry.file);
+  }
+}
+
+}  // namespace
+
+std::optional<TableVersion> PointerCatalog::load(const TableName& name, const TableVersion* known) {
+  std::optional<std::string> location = read_pointer(name);
+  while (location) {
+    if (known && known->metadata_location == *location) return *known;
+    try {
+      TableMetadata metadata = decode_table_metadata(store_->read(*location), *location);
+      return TableVersion{*location, std::make_shared<TableMetadata>(std::move(metadata)), store_};
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::not_found) throw;
+    }
+    // Writers delete old metadata files, so this one may have been replaced since we looked.
+    std::optional<std::string> newer = read_pointer(name);
+    if (newer == location) {
+      fail(ErrorKind::invalid_data,
+           "the metadata file of table {} is missing: {}. Locations are absolute, so a warehouse "
+           "that was moved must be moved back",
+           to_string(name), *location);
+    }
+    location = std::move(newer);
+  }
+  return std::nullopt;
+}
+
+TableVersion PointerCatalog::create(const TableName& name, const TableDefinition& definition) {
+  if (!read_pointer(name)) {
+    TableMetadata metadata = make_table_metadata(new_table_location(name), definition.schema,
+                                                 definition.spec, definition.properties);
+    if (auto created = publish(name, std::move(metadata), {})) return *std::move(created);
+  }
+  fail(ErrorKind::already_exists, "a table or view named {} already exists", to_string(name));
+}
+
+TableVersion PointerCatalog::commit(const TableName& name, const TableVersion& base,
+                                    const Commit& commit) {
+  TableMetadata next = apply_commit(*base.metadata, base.metadata_location, commit, now_ms());
+  // Read first: a malformed value must not fail a commit that has landed.
+  const bool delete_old =
+      get_flag(next.properties, "write.metadata.delete-after-commit.enabled", false);
+  std::optional<TableVersion> landed = publish(name, std::move(next), base.metadata_location);
+  if (!landed) fail(ErrorKind::conflict, "another writer changed table {}", to_string(name));
+  if (delete_old) discard_unlogged_metadata(base, *landed);
+  return *std::move(landed);
+}
+
+std::optional<TableVersion> PointerCatalog::publish(const TableName& name, TableMetadata metadata,
+                                                    const std::string& previous) {
+  const std::string location = metadata_file_location(
+      metadata, fmt::format("{:05}-{}.metadata.json", next_version(previous), random_uuid()));
+  TableVersion version{location, std::make_shared<TableMetadata>(std::move(metadata)), store_};
+  store_->write(location, encode_table_metadata(*version.metadata));
+  try {
+    if (previous.empty() ? insert_pointer(name, location)
+                         : swap_pointer(name, previous, location)) {
+      return version;
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::commit_unknown) store_->discard(location);
+    throw;
+  }
+  store_->discard(location);
+  return std::nullopt;
+}
+
+}  // namespace frazil

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "catalog/catalog.h"
+
+namespace frazil {
+
+// A catalog that keeps only the location of each table's metadata file. This class reads, writes
+// and retires those files; a subclass stores the pointers.
+class PointerCatalog : public Catalog {
+ public:
+  explicit PointerCatalog(std::shared_ptr<Store> store) : store_(std::move(store)) {}
+
+  std::optional<TableVersion> load(const TableName& name, const TableVersion* known) final;
+  TableVersion create(const TableName& name, const TableDefinition& definition) final;
+  TableVersion commit(const TableName& name, const TableVersion& base, const Commit& commit) final;
+
+ protected:
+  virtual std::string new_table_location(const TableName& name) = 0;
+
+  virtual std::optional<std::string> read_pointer(const TableName& name) = 0;
+
+  // These return false if the name is taken, or no longer points at `expected`. They throw
+  // `commit_unknown` unless it is certain that a failure changed nothing.
+  virtual bool insert_pointer(const TableName& name, const std::string& location) = 0;
+  virtual bool swap_pointer(const TableName& name, const std::string& expected,
+                            const std::string& location) = 0;
+
+ private:
+  // Writes the metadata file and points at it. `previous` is empty for a new table.
+  std::optional<TableVersion> publish(const TableName& name, TableMetadata metadata,
+                                      const std::string& previous);
+
+  std::shared_ptr<Store> store_;
+};
+
+}  // namespace frazil

@@ -1,0 +1,26 @@
+#include "catalog/table_name.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace frazil {
+
+TableName TableName::parse(std::string_view text) {
+  const size_t dot = text.rfind('.');
+  if (dot == std::string_view::npos || text.starts_with('.') || text.ends_with('.') ||
+      text.contains("..")) {
+    fail(ErrorKind::usage, "{:?} is not a table name: write NAMESPACE.TABLE, as in web.events",
+         text);
+  }
+  if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
+    fail(ErrorKind::usage, "{:?} is not a table name: it holds a control character", text);
+  }
+  return {std::string(text.substr(0, dot)), std::string(text.substr(dot + 1))};
+}
+
+std::string to_string(const TableName& table) {
+  return table.space + "." + table.name;
+}
+
+}  // namespace frazil
