@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "catalog/catalog.h"
 
@@ -17,7 +18,7 @@ class Table {
   Table(std::shared_ptr<Catalog> catalog, TableName name, TableVersion version);
 
   static std::optional<Table> find(std::shared_ptr<Catalog> catalog, const TableName& name);
-  // Throws `not_found`.
+  // Throws `not_found`, with the closest name that exists.
   static Table load(std::shared_ptr<Catalog> catalog, const TableName& name);
 
   const TableName& name() const { return name_; }
@@ -41,10 +42,19 @@ class Table {
   // any other exception nothing has landed, and the caller may delete its files.
   bool commit(const std::function<void(Transaction&)>& change);
 
+  // Throws `unsupported` if Frazil cannot commit to this table, so a job can refuse before it
+  // works.
+  void require_writable() const;
+
  private:
+  friend class CommitLoop;
+
   std::shared_ptr<Catalog> catalog_;
   TableName name_;
   TableVersion version_;
 };
+
+// Every table in the catalog, in order of name.
+std::vector<TableName> list_all_tables(Catalog& catalog);
 
 }  // namespace frazil

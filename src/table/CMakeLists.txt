@@ -1,0 +1,2 @@
+frazil_layer(table USES catalog)
+set_source_files_properties(snapshot_summary.cc PROPERTIES COMPILE_DEFINITIONS FRAZIL_VERSION="${PROJECT_VERSION}")

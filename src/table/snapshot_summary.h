@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "format/data_file.h"
+#include "format/table_metadata.h"
+
+namespace frazil {
+
+// What a set of data and delete files adds up to.
+struct FileTotals {
+  int64_t data_files = 0;
+  int64_t records = 0;  // In data files, so deleted rows count too.
+  int64_t size_bytes = 0;
+  int64_t delete_files = 0;
+  int64_t position_deletes = 0;
+  int64_t equality_deletes = 0;
+
+  void add(const DataFile& file);
+  void add(const FileTotals& other);
+};
+
+// The keys under which a snapshot's summary holds its totals.
+inline constexpr std::array<std::pair<std::string_view, int64_t FileTotals::*>, 6> kSummaryTotals{{
+    {"total-data-files", &FileTotals::data_files},
+    {"total-records", &FileTotals::records},
+    {"total-files-size", &FileTotals::size_bytes},
+    {"total-delete-files", &FileTotals::delete_files},
+    {"total-position-deletes", &FileTotals::position_deletes},
+    {"total-equality-deletes", &FileTotals::equality_deletes},
+}};
+
+// Summaries are optional and advisory, so a value that is missing or malformed is unknown.
+std::optional<int64_t> summary_count(const Snapshot& snapshot, std::string_view key);
+
+// A total that the parent lacks is left out.
+Properties summarize_append(const Snapshot* parent, std::span<const DataFile> files);
+
+}  // namespace frazil
