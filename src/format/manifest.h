@@ -60,6 +60,10 @@ std::vector<ManifestFile> decode_manifest_list(std::string_view bytes, std::stri
 std::string encode_manifest_list(const std::vector<ManifestFile>& manifests,
                                  const Snapshot& snapshot);
 
+// Stands in for the manifest list that an early version 1 snapshot lacks.
+ManifestFile describe_inline_manifest(std::string_view bytes, std::string path,
+                                      const Snapshot& snapshot);
+
 struct ManifestReadOptions {
   // Decoding metrics is most of the work, so a caller may name the fields that it needs.
   std::optional<std::vector<FieldId>> metrics_for;

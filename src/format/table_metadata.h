@@ -16,6 +16,7 @@ using SnapshotId = int64_t;
 using Properties = std::map<std::string, std::string, std::less<>>;
 
 inline constexpr std::string_view kMainBranch = "main";
+inline constexpr int kWrittenFormatVersion = 2;
 
 // A property's value. One that does not parse is an error that names it.
 std::string get_text(const Properties& properties, std::string_view key,
@@ -32,6 +33,7 @@ struct Snapshot {
   std::vector<std::string> inline_manifests;  // Early version 1 tables have no manifest list.
   Properties summary;                         // With "operation".
   std::optional<int> schema_id;
+  Properties other_members;  // What Frazil does not interpret, as JSON by name.
 
   bool operator==(const Snapshot& other) const = default;
 };
@@ -86,7 +88,7 @@ struct StatisticsFile {
 };
 
 struct TableMetadata {
-  int format_version = 2;
+  int format_version = kWrittenFormatVersion;
   std::string uuid;
   std::string location;
   int64_t last_sequence_number = 0;
@@ -106,6 +108,7 @@ struct TableMetadata {
   std::vector<MetadataLogEntry> metadata_log;
   std::vector<StatisticsFile> statistics;
   std::vector<StatisticsFile> partition_statistics;
+  Properties other_members;  // What Frazil does not interpret, as JSON by name.
 
   const Schema& schema() const { return schema(current_schema_id); }
   const Schema& schema(int id) const;
@@ -131,6 +134,8 @@ TableMetadata make_table_metadata(std::string location, Schema schema, Partition
 
 // Takes versions 1 to 3, gzipped or not. Throws `invalid_data` or `unsupported`, naming `path`.
 TableMetadata decode_table_metadata(std::string_view bytes, std::string_view path);
+// Throws `unsupported` unless the table has the format version that Frazil writes.
+void require_writable(const TableMetadata& metadata);
 // Refuses a version whose fields it would lose.
 std::string encode_table_metadata(const TableMetadata& metadata);
 

@@ -1,0 +1,141 @@
+#include "format/avro_container.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "format/compression.h"
+
+namespace frazil::avro {
+namespace {
+
+constexpr std::string_view kMagic = "Obj\x01";
+constexpr size_t kMarkerBytes = 16;
+constexpr std::string_view kSignature =
+    "\xf7\x9c"
+    "frazil-crc";
+constexpr size_t kBlockBytes = 128 * kKB;
+constexpr int kUsualCompressionRatio = 4;
+
+static_assert(kSignature.size() + sizeof(uint32_t) == kMarkerBytes);
+
+void decompress_checked_snappy(std::string_view input, Buffer<char>& out) {
+  Input parts(input);
+  decompress_snappy(parts.read_fixed(input.size() - sizeof(uint32_t)), out);
+  const auto stated = std::byteswap(load<uint32_t>(parts.read_fixed(sizeof(uint32_t)).data()));
+  if (checksum_crc32(out.view()) != stated) fail_damaged("a block fails its checksum");
+}
+
+}  // namespace
+
+void fail_damaged(const char* cause) {
+  throw Error(ErrorKind::invalid_data, cause);
+}
+
+ContainerReader::ContainerReader(std::string_view bytes) : file_(bytes) {
+  if (file_.read_fixed(kMagic.size()) != kMagic) fail_damaged("it is not an Avro file");
+  file_.read_items([&] {
+    const std::string_view key = file_.read_bytes();
+    header_.emplace_back(key, file_.read_bytes());
+  });
+  const std::string_view header_bytes = bytes.substr(0, bytes.size() - file_.remaining());
+  marker_ = file_.read_fixed(kMarkerBytes);
+  if (marker_.starts_with(kSignature)) verify_checksum(header_bytes);
+
+  const std::string_view codec = header("avro.codec");
+  if (codec == "deflate") {
+    decompress_ = decompress_deflate;
+  } else if (codec == "snappy") {
+    decompress_ = decompress_checked_snappy;
+  } else if (codec == "zstandard") {
+    decompress_ = decompress_zstd;
+  } else if (!codec.empty() && codec != "null") {
+    fail(ErrorKind::unsupported,
+         "its codec is {:?}, and Frazil reads deflate, snappy and zstandard", codec);
+  }
+}
+
+std::string_view ContainerReader::header(std::string_view key) const {
+  for (const auto& [name, value] : header_) {
+    if (name == key) return value;
+  }
+  return {};
+}
+
+void ContainerReader::verify_checksum(std::string_view header) const {
+  uint32_t checksum = checksum_crc32(header);
+  for (Input rest = file_; rest.remaining() > 0; rest.read_fixed(kMarkerBytes)) {
+    Input start = rest;
+    rest.read_long();
+    rest.read_bytes();
+    checksum = checksum_crc32(start.read_fixed(start.remaining() - rest.remaining()), checksum);
+  }
+  if (checksum != load<uint32_t>(marker_.data() + kSignature.size())) {
+    fail_damaged("it fails its checksum, so it was changed or cut short");
+  }
+}
+
+bool ContainerReader::next_block() {
+  int64_t records = 0;
+  while (records == 0) {
+    if (block_.remaining() > 0) fail_damaged("a block holds more than its records");
+    if (file_.remaining() == 0) return false;
+    records = file_.read_long();
+    std::string_view bytes = file_.read_bytes();
+    if (file_.read_fixed(kMarkerBytes) != marker_) fail_damaged("a block lacks its sync marker");
+    if (decompress_ != nullptr) {
+      decompress_(bytes, decompressed_);
+      bytes = decompressed_.view();
+    }
+    if (records < 0 || records > std::ssize(bytes)) fail_damaged("a block's record count is wrong");
+    block_ = Input(bytes);
+  }
+  records_left_ = records - 1;
+  return true;
+}
+
+ContainerWriter::ContainerWriter(std::string_view schema_json, Properties header) {
+  header["avro.schema"] = schema_json;
+  header["avro.codec"] = "deflate";
+  file_.write_fixed(kMagic);
+  file_.write_items(header, [&](const auto& entry) {
+    file_.write_bytes(entry.first);
+    file_.write_bytes(entry.second);
+  });
+  leave_room_for_marker();
+}
+
+Output& ContainerWriter::next_record() {
+  if (block_.view().size() >= kBlockBytes) finish_block();
+  ++block_records_;
+  return block_;
+}
+
+int64_t ContainerWriter::approximate_size_bytes() const {
+  return std::ssize(file_.view()) + std::ssize(block_.view()) / kUsualCompressionRatio;
+}
+
+std::string ContainerWriter::finish() && {
+  if (block_records_ > 0) finish_block();
+  std::string bytes(file_.view());
+  for (const size_t offset : marker_offsets_) {
+    std::memcpy(&bytes[offset + kSignature.size()], &checksum_, sizeof checksum_);
+  }
+  return bytes;
+}
+
+void ContainerWriter::finish_block() {
+  compress_deflate(block_.view(), compressed_);
+  file_.write_long(std::exchange(block_records_, 0));
+  file_.write_bytes(compressed_.view());
+  leave_room_for_marker();
+  block_.clear();
+}
+
+void ContainerWriter::leave_room_for_marker() {
+  const size_t start = marker_offsets_.empty() ? 0 : marker_offsets_.back() + kMarkerBytes;
+  checksum_ = checksum_crc32(file_.view().substr(start), checksum_);
+  marker_offsets_.push_back(file_.view().size());
+  file_.write_fixed(kSignature);
+  file_.write_fixed(std::string(sizeof checksum_, '\0'));
+}
+
+}  // namespace frazil::avro

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/avro_binary.h"
+#include "format/table_metadata.h"
+
+// Avro's object container files: a header, then compressed blocks of records.
+//
+// Avro has no checksum, and a file that is cut between blocks looks whole. So the sync marker of
+// our files, which Avro leaves free, holds a signature and the CRC-32 of all else in the file.
+namespace frazil::avro {
+
+class ContainerReader {
+ public:
+  // The bytes must outlive the reader.
+  explicit ContainerReader(std::string_view bytes);
+
+  // A value in the header. Empty if absent.
+  std::string_view header(std::string_view key) const;
+
+  // Null after the last record. Otherwise the caller must read exactly one record from it.
+  Input* next_record() { return records_left_-- > 0 || next_block() ? &block_ : nullptr; }
+
+ private:
+  bool next_block();
+  void verify_checksum(std::string_view header) const;
+
+  Input file_;
+  std::vector<std::pair<std::string_view, std::string_view>> header_;
+  std::string_view marker_;
+  void (*decompress_)(std::string_view, Buffer<char>&) = nullptr;
+  Buffer<char> decompressed_;
+  Input block_;
+  int64_t records_left_ = 0;
+};
+
+class ContainerWriter {
+ public:
+  ContainerWriter(std::string_view schema_json, Properties header);
+
+  // The caller must write exactly one record to it.
+  Output& next_record();
+
+  int64_t approximate_size_bytes() const;
+  std::string finish() &&;
+
+ private:
+  void finish_block();
+  void leave_room_for_marker();
+
+  Output file_;
+  std::vector<size_t> marker_offsets_;
+  uint32_t checksum_ = 0;
+  Output block_;
+  int64_t block_records_ = 0;
+  Buffer<char> compressed_;
+};
+
+}  // namespace frazil::avro

@@ -1,0 +1,102 @@
+#include "format/compression.h"
+
+#include <libdeflate.h>
+#include <snappy.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include <memory>
+#include <optional>
+
+#include "base/error.h"
+#include "base/units.h"
+
+namespace frazil {
+namespace {
+
+constexpr size_t kMaxOutputBytes = kGB;
+constexpr int kDeflateLevel = 1;
+
+template <typename T, typename Release>
+std::unique_ptr<T, Release> own(T* pointer, Release release) {
+  if (pointer == nullptr) throw std::bad_alloc();
+  return {pointer, release};
+}
+
+[[noreturn]] void fail_corrupt(std::string_view codec) {
+  fail(ErrorKind::invalid_data, "its {} data is corrupt or cut short", codec);
+}
+
+// `attempt` gives the size of its output, or none if that did not fit. Room is added only as the
+// data proves to need it, so no stated size is trusted.
+template <typename Attempt>
+void decompress_growing(std::string_view input, Buffer<char>& out, const Attempt& attempt) {
+  out.clear();
+  size_t room = std::min(std::max(out.capacity_bytes(), input.size() * 16 + 1024), kMaxOutputBytes);
+  for (;; room = std::min(room * 4, kMaxOutputBytes)) {
+    if (const std::optional<size_t> size = attempt(out.room_for(room), room)) {
+      return out.advance(*size);
+    }
+    if (room == kMaxOutputBytes) {
+      fail(ErrorKind::invalid_data, "it expands to more than {}", format_size(kMaxOutputBytes));
+    }
+  }
+}
+
+void inflate(std::string_view codec, decltype(&libdeflate_gzip_decompress) decompress,
+             std::string_view input, Buffer<char>& out) {
+  thread_local const auto state =
+      own(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  decompress_growing(input, out, [&](char* output, size_t room) -> std::optional<size_t> {
+    size_t size = 0;
+    const auto result = decompress(state.get(), input.data(), input.size(), output, room, &size);
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return std::nullopt;
+    if (result != LIBDEFLATE_SUCCESS) fail_corrupt(codec);
+    return size;
+  });
+}
+
+}  // namespace
+
+void compress_deflate(std::string_view input, Buffer<char>& out) {
+  thread_local const auto state =
+      own(libdeflate_alloc_compressor(kDeflateLevel), libdeflate_free_compressor);
+  const size_t room = libdeflate_deflate_compress_bound(state.get(), input.size());
+  out.clear();
+  out.advance(libdeflate_deflate_compress(state.get(), input.data(), input.size(),
+                                          out.room_for(room), room));
+}
+
+void decompress_deflate(std::string_view input, Buffer<char>& out) {
+  inflate("deflate", libdeflate_deflate_decompress, input, out);
+}
+
+void decompress_gzip(std::string_view input, Buffer<char>& out) {
+  inflate("gzip", libdeflate_gzip_decompress, input, out);
+}
+
+void decompress_snappy(std::string_view input, Buffer<char>& out) {
+  size_t size = 0;
+  if (!snappy::IsValidCompressedBuffer(input.data(), input.size()) ||
+      !snappy::GetUncompressedLength(input.data(), input.size(), &size)) {
+    fail_corrupt("snappy");
+  }
+  out.resize(size);
+  if (!snappy::RawUncompress(input.data(), input.size(), out.data())) fail_corrupt("snappy");
+}
+
+void decompress_zstd(std::string_view input, Buffer<char>& out) {
+  thread_local const auto state = own(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  decompress_growing(input, out, [&](char* output, size_t room) -> std::optional<size_t> {
+    const size_t size = ZSTD_decompressDCtx(state.get(), output, room, input.data(), input.size());
+    if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
+    if (ZSTD_isError(size) != 0) fail_corrupt("zstd");
+    return size;
+  });
+}
+
+uint32_t checksum_crc32(std::string_view bytes, uint32_t so_far) {
+  return bytes.empty() ? so_far : libdeflate_crc32(so_far, bytes.data(), bytes.size());
+}
+
+}  // namespace frazil
