@@ -1,0 +1,164 @@
+#include <fmt/ranges.h>
+
+#include "base/time.h"
+#include "base/units.h"
+#include "cli/output.h"
+#include "cli/reports.h"
+
+namespace frazil::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string partition_text(const TableMetadata& table, int spec_id, const Partition& partition) {
+  std::string text;
+  for (const PartitionPart& part : describe_partition(table, spec_id, partition)) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : "/", part.name, part.value.value_or("null"));
+  }
+  return text.empty() ? "-" : text;
+}
+
+std::string totals_text(const FileTotals& totals) {
+  std::string text = fmt::format("{} in {}", format_count(totals.records, "row"),
+                                 format_count(totals.data_files, "file"));
+  if (totals.delete_files > 0)
+    text += ", before " + format_count(totals.delete_files, "delete file");
+  return text + ", " + format_size(totals.size_bytes);
+}
+
+// "+120", "-5", "+120 -5", or nothing.
+std::string change_text(const Snapshot& snapshot, std::string_view added_key,
+                        std::string_view removed_key) {
+  std::vector<std::string> parts;
+  if (const int64_t added = summary_count(snapshot, added_key).value_or(0)) {
+    parts.push_back("+" + format_count(added));
+  }
+  if (const int64_t removed = summary_count(snapshot, removed_key).value_or(0)) {
+    parts.push_back("-" + format_count(removed));
+  }
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
+class TextReports final : public Reports {
+ public:
+  void tables(const std::vector<TableName>& names) const override {
+    std::string text;
+    for (const TableName& name : names) text += printable(to_string(name)) + "\n";
+    print(text);
+  }
+
+  void description(const Table& table, const FileTotals& totals) const override {
+    const TableMetadata& metadata = table.metadata();
+    const Snapshot* current = metadata.current_snapshot();
+    Rows facts = {
+        {"table", to_string(table.name())},
+        {"location", metadata.location},
+        {"format", fmt::format("Iceberg v{}", metadata.format_version)},
+        {"holds", totals_text(totals)},
+        {"snapshot", current ? fmt::format("{} of {} ({} kept)", current->id,
+                                           format_instant_ms(current->timestamp_ms),
+                                           format_count(std::ssize(metadata.snapshots)))
+                             : "none"},
+    };
+    if (!metadata.spec().fields.empty()) {
+      facts.push_back({"partitioned by", to_string(metadata.spec(), metadata.schema())});
+    }
+    if (std::string order = describe_sort_order(metadata); !order.empty()) {
+      facts.push_back({"sorted by", std::move(order)});
+    }
+    print(render_table({{}, {}}, facts));
+
+    Rows columns;
+    for (const auto& [name, type, field] : list_columns(metadata.schema())) {
+      columns.push_back({std::to_string(field->id), name,
+                         type + (field->required ? " not null" : ""), field->doc});
+    }
+    print("\n" + render_table({{"id", true}, {"column"}, {"type"}, {"comment"}}, columns));
+
+    Rows properties;
+    for (const auto& [key, value] : metadata.properties) properties.push_back({key, value});
+    if (!properties.empty()) print("\n" + render_table({{"property"}, {"value"}}, properties));
+  }
+
+  void history(const std::vector<HistoryEntry>& entries) const override {
+    Rows rows;
+    for (const HistoryEntry& entry : entries) {
+      const Snapshot& snapshot = *entry.snapshot;
+      const std::optional<int64_t> total = summary_count(snapshot, "total-records");
+      std::vector<std::string> notes = entry.refs;
+      if (!entry.is_current_ancestor) notes.emplace_back("(not in main's line)");
+      rows.push_back({format_instant_ms(snapshot.timestamp_ms), std::to_string(snapshot.id),
+                      get_text(snapshot.summary, "operation"),
+                      change_text(snapshot, "added-data-files", "deleted-data-files"),
+                      change_text(snapshot, "added-records", "deleted-records"),
+                      total ? format_count(*total) : "", fmt::format("{}", fmt::join(notes, " "))});
+    }
+    print(render_table({{"committed"},
+                        {"snapshot", true},
+                        {"operation"},
+                        {"files", true},
+                        {"rows", true},
+                        {"total rows", true},
+                        {"refs"}},
+                       rows));
+  }
+
+  void files(const TableMetadata& table, const FileSource& source) const override {
+    const std::string inside = table.location + "/";
+    Rows rows;
+    FileTotals totals;
+    source([&](const ManifestEntry& entry) {
+      const DataFile& file = entry.file;
+      totals.add(file);
+      rows.push_back({content_name(file.content),
+                      partition_text(table, file.spec_id, file.partition),
+                      format_count(file.record_count), format_size(file.size_bytes),
+                      file.path.substr(file.path.starts_with(inside) ? inside.size() : 0)});
+    });
+    print(
+        render_table({{"content"}, {"partition"}, {"rows", true}, {"size", true}, {"file"}}, rows));
+    print(fmt::format("\n{}; paths start at {}\n", totals_text(totals), printable(inside)));
+  }
+
+  void partitions(const TableMetadata& table,
+                  const std::vector<PartitionTotals>& partitions) const override {
+    Rows rows;
+    FileTotals all;
+    for (const auto& [key, totals] : partitions) {
+      all.add(totals);
+      rows.push_back({partition_text(table, key.spec_id, key.values), format_count(totals.records),
+                      format_count(totals.data_files), format_size(totals.size_bytes),
+                      format_count(totals.delete_files)});
+    }
+    std::vector<TextColumn> columns = {
+        {"partition"}, {"rows", true}, {"files", true}, {"size", true}};
+    if (all.delete_files > 0) columns.push_back({"delete files", true});
+    print(render_table(columns, rows));
+    print(fmt::format("\n{}: {}\n", format_count(std::ssize(rows), "partition"), totals_text(all)));
+  }
+
+  void check(const TableName& name, const CheckReport& report) const override {
+    std::string text;
+    for (const std::string& problem : report.problems) text += printable(problem) + "\n";
+    text += fmt::format(
+        "{}: {} in {}, {} and {} ({})\n", printable(to_string(name)),
+        report.problems.empty() ? "no problems"
+                                : format_count(std::ssize(report.problems), "problem"),
+        format_count(report.snapshots, "snapshot"), format_count(report.manifests, "manifest"),
+        format_count(report.files, "file"), format_size(report.size_bytes));
+    if (report.files_checked_by_size_only > 0) {
+      text += fmt::format("Checked by size only, being encrypted or not Parquet: {}\n",
+                          format_count(report.files_checked_by_size_only, "file"));
+    }
+    print(text);
+  }
+};
+
+}  // namespace
+
+const Reports& text_reports() {
+  static const TextReports reports;
+  return reports;
+}
+
+}  // namespace frazil::cli
