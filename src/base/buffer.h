@@ -117,4 +117,14 @@ Scalar load(const void* bytes) {
   return value;
 }
 
+// Copies between buffers. A short copy takes one fixed-size move, which their slack allows.
+inline void copy_with_slack(char* to, const char* from, size_t size) {
+  constexpr size_t kShort = 32;
+  if (size <= kShort) {
+    std::memcpy(to, from, kShort);
+  } else {
+    std::memcpy(to, from, size);
+  }
+}
+
 }  // namespace frazil

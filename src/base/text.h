@@ -31,4 +31,11 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // The start of UTF-8 text, at most `bytes` long and ending between characters.
 std::string_view utf8_prefix(std::string_view text, size_t bytes);
 
+// Removes the first character of valid UTF-8 text, and returns it.
+char32_t take_character(std::string_view& text);
+void append_character(char32_t character, std::string& text);
+
+// Valid UTF-8 text in lower case, in any script.
+std::string fold_case(std::string_view text);
+
 }  // namespace frazil

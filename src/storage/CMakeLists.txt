@@ -1,1 +1,23 @@
-frazil_layer(storage USES base)
+find_package(libdeflate REQUIRED)
+find_package(Snappy REQUIRED)
+find_package(zstd REQUIRED)
+find_library(THRIFT_LIBRARY thrift REQUIRED)
+find_program(THRIFT_COMPILER thrift REQUIRED)
+
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/parquet_types")
+add_custom_command(
+  OUTPUT "${generated}.cpp" "${generated}.h"
+  COMMAND "${THRIFT_COMPILER}" --gen cpp:moveable_types,no_ostream_operators -out .
+          "${CMAKE_CURRENT_SOURCE_DIR}/parquet/parquet.thrift"
+  DEPENDS parquet/parquet.thrift)
+set_source_files_properties("${generated}.cpp" PROPERTIES COMPILE_OPTIONS "-w;-O1")
+
+frazil_layer(storage
+  USES format
+  SOURCES "${generated}.cpp"
+  LINKS libdeflate::libdeflate_shared Snappy::snappy zstd::libzstd_shared "${THRIFT_LIBRARY}")
+target_include_directories(frazil_storage SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_definitions(frazil_storage PRIVATE FRAZIL_VERSION="${PROJECT_VERSION}")
+# These loops touch every value.
+set_source_files_properties(batch.cc parquet/column_encoder.cc parquet/levels.cc parquet/rle.cc
+  PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "format/table_metadata.h"
+
+namespace frazil::parquet {
+
+struct Compression {
+  // By Parquet's own numbers.
+  enum class Codec { none = 0, snappy = 1, gzip = 2, zstd = 6 };
+
+  Codec codec = Codec::zstd;
+  std::optional<int> level;
+
+  // From `write.parquet.compression-codec` and `write.parquet.compression-level`.
+  static Compression of_table(const Properties& properties);
+};
+
+// Compresses the pages of one column chunk.
+class Compressor {
+ public:
+  explicit Compressor(Compression compression) : compression_(compression) {}
+
+  // The result lasts until this thread's next call.
+  std::string_view compress(std::string_view page);
+
+ private:
+  void compress_zstd(std::string_view page, Buffer<char>& out);
+
+  Compression compression_;
+  std::optional<bool> worth_matching_;
+};
+
+}  // namespace frazil::parquet

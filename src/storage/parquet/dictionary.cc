@@ -1,0 +1,155 @@
+#include "storage/parquet/dictionary.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+namespace frazil::parquet {
+namespace {
+
+constexpr size_t kMaxEntries = 65'535;
+constexpr size_t kMaxBytes = size_t{2} * 1024 * 1024;
+// Values that are nearly all different this far in will not fit, so the attempt ends early.
+constexpr size_t kTrialEntries = 2048;
+
+constexpr size_t kInlineBytes = 24;
+using Words = std::array<uint64_t, kInlineBytes / 8>;
+
+// Read at an offset, this masks all but the first bytes of a short value.
+constexpr auto kMaskWindow = [] {
+  std::array<uint8_t, 2 * kInlineBytes> window{};
+  std::fill_n(window.begin(), kInlineBytes, 0xff);
+  return window;
+}();
+
+// A short value is its own key, so that finding it needs no loop over bytes. A long one's is its
+// hash.
+struct Key {
+  Words words{};
+  uint32_t size = 0;
+  uint32_t offset = 0;  // Of the value in the dictionary.
+
+  static Key of(const char* bytes, uint32_t size) {
+    if (size > kInlineBytes) return {{XXH3_64bits(bytes, size)}, size};
+    const uint8_t* mask = kMaskWindow.data() + kInlineBytes - size;
+    const auto word = [&](int at) {
+      return load<uint64_t>(bytes + at) & load<uint64_t>(mask + at);
+    };
+    return {{word(0), word(8), word(16)}, size};
+  }
+
+  uint32_t hash() const {
+    const UInt128 product =
+        UInt128{words[0] ^ 0x9e3779b97f4a7c15} * (words[1] ^ 0xd6e8feb86659fd93) +
+        words[2] * 0xc2b2ae3d27d4eb4f;
+    return ((static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) *
+            0xff51afd7ed558ccd) >>
+           32;
+  }
+
+  bool same(const Key& other) const {
+    return ((words[0] ^ other.words[0]) | (words[1] ^ other.words[1]) |
+            (words[2] ^ other.words[2]) | (size ^ other.size)) == 0;
+  }
+};
+
+class Builder {
+ public:
+  Builder(const Column& model, size_t total) : most_entries_(std::min(kMaxEntries, total / 2)) {
+    dictionary_.values.shape = model.shape;
+    dictionary_.values.width = model.width;
+    dictionary_.values.data.room_for(1);
+    next_ = dictionary_.indexes.extend(total);
+    resize_table(total < 1024 ? 256 : 4096);
+  }
+
+  // `size_of(i)` gives the bytes of the column's value i.
+  bool add(const Column& column, auto size_of) {
+    const char* bytes = column.data.data();
+    uint16_t* next = next_;
+    for (size_t i = 0, count = column.value_count(); i < count; ++i) {
+      const Key key = Key::of(bytes, size_of(i));
+      uint32_t at = key.hash() & mask_;
+      uint16_t index = table_[at];
+      for (; index != kEmpty && !matches(index, key, bytes); index = table_[at])
+        at = (at + 1) & mask_;
+      if (index == kEmpty) [[unlikely]] {
+        index = static_cast<uint16_t>(keys_.size());
+        if (!insert(key, bytes, at, next - dictionary_.indexes.data())) return false;
+      }
+      *next++ = index;
+      bytes += key.size;
+    }
+    next_ = next;
+    return true;
+  }
+
+  Dictionary finish() && { return std::move(dictionary_); }
+
+ private:
+  static constexpr uint16_t kEmpty = UINT16_MAX;
+
+  bool matches(uint16_t index, const Key& key, const char* bytes) const {
+    const Key& known = keys_[index];
+    return known.same(key) &&
+           (key.size <= kInlineBytes ||
+            std::memcmp(dictionary_.values.data.data() + known.offset, bytes, key.size) == 0);
+  }
+
+  [[gnu::noinline]] bool insert(Key key, const char* bytes, uint32_t at, size_t values_seen) {
+    Column& values = dictionary_.values;
+    const bool hopeless = keys_.size() == kTrialEntries && values_seen < kTrialEntries * 103 / 100;
+    if (hopeless || keys_.size() >= most_entries_ || values.data.size() + key.size > kMaxBytes) {
+      return false;
+    }
+    key.offset = static_cast<uint32_t>(values.data.size());
+    values.data.append(bytes, key.size);
+    if (values.shape == Column::Shape::bytes) values.lengths.push_back(key.size);
+    table_[at] = static_cast<uint16_t>(keys_.size());
+    keys_.push_back(key);
+    // A sparse table makes collisions, and the branches that they mispredict, rare.
+    if (keys_.size() * 8 > table_.size()) resize_table(table_.size() * 4);
+    return true;
+  }
+
+  void resize_table(size_t size) {
+    table_.assign(size, kEmpty);
+    mask_ = static_cast<uint32_t>(size - 1);
+    for (size_t index = 0; index < keys_.size(); ++index) {
+      uint32_t at = keys_[index].hash() & mask_;
+      while (table_[at] != kEmpty) at = (at + 1) & mask_;
+      table_[at] = static_cast<uint16_t>(index);
+    }
+  }
+
+  size_t most_entries_;
+  Dictionary dictionary_;
+  uint16_t* next_ = nullptr;
+  std::vector<Key> keys_;
+  std::vector<uint16_t> table_;
+  uint32_t mask_ = 0;
+};
+
+}  // namespace
+
+std::optional<Dictionary> build_dictionary(std::span<const Column* const> columns) {
+  size_t total = 0;
+  for (const Column* column : columns) total += column->value_count();
+  if (total == 0) return std::nullopt;
+
+  Builder builder(*columns.front(), total);
+  for (const Column* column : columns) {
+    const uint32_t* lengths = column->lengths.data();
+    const uint32_t width = column->width;
+    const bool fits = width == 0   ? builder.add(*column, [=](size_t i) { return lengths[i]; })
+                      : width == 8 ? builder.add(*column, [](size_t) { return 8U; })
+                                   : builder.add(*column, [=](size_t) { return width; });
+    if (!fits) return std::nullopt;
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace frazil::parquet
