@@ -11,10 +11,6 @@ namespace {
 
 using ErrorText = std::array<char, 512>;
 
-void on_log(const rd_kafka_t* /*handle*/, int /*level*/, const char* facility, const char* text) {
-  log::debug("librdkafka {}: {}", facility, text);
-}
-
 void set(rd_kafka_conf_t* conf, const std::string& name, const std::string& value) {
   ErrorText error{};
   switch (rd_kafka_conf_set(conf, name.c_str(), value.c_str(), error.data(), error.size())) {
@@ -50,6 +46,7 @@ Client::Client(const Config& config) {
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
   if (!config.trust_store.empty()) set_trust_store(conf.get(), config);
   for (const auto& [name, value] : config.properties) set(conf.get(), name, value);
+  set(conf.get(), "log.thread.name", "false");
   rd_kafka_conf_set_log_cb(conf.get(), on_log);
   rd_kafka_conf_set_error_cb(conf.get(), on_error);
   rd_kafka_conf_set_opaque(conf.get(), this);
@@ -62,10 +59,21 @@ Client::Client(const Config& config) {
 
 Trouble Client::take_trouble() {
   rd_kafka_poll(get(), 0);
+  const std::scoped_lock lock(mutex_);
   return std::exchange(trouble_, {});
 }
 
+void Client::on_log(const rd_kafka_t* handle, int /*level*/, const char* facility,
+                    const char* text) {
+  log::debug("librdkafka {}: {}", facility, text);
+  if (handle == nullptr || facility != std::string_view("FAIL")) return;
+  auto& client = *static_cast<Client*>(rd_kafka_opaque(handle));
+  const std::scoped_lock lock(client.mutex_);
+  client.trouble_.disconnection = text;
+}
+
 void Client::on_error(rd_kafka_t* /*handle*/, int code, const char* reason, void* client) {
+  const std::scoped_lock lock(static_cast<Client*>(client)->mutex_);
   Trouble& trouble = static_cast<Client*>(client)->trouble_;
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
     trouble.all_down = true;

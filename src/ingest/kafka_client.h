@@ -3,6 +3,7 @@
 #include <librdkafka/rdkafka.h>
 
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "ingest/kafka_config.h"
@@ -24,7 +25,8 @@ using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_part
 // What went wrong with connections. librdkafka keeps trying them by itself.
 struct Trouble {
   std::string cause;
-  bool refused = false;  // A TLS or SASL handshake failed, which trying again will not mend.
+  std::string disconnection;  // Usual when idle, so it only serves to explain a silence.
+  bool refused = false;       // A TLS or SASL handshake failed, which trying again will not mend.
   bool all_down = false;
 };
 
@@ -42,8 +44,10 @@ class Client {
   Trouble take_trouble();
 
  private:
+  static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* text);
   static void on_error(rd_kafka_t* handle, int code, const char* reason, void* client);
 
+  std::mutex mutex_;  // Logs come from librdkafka's threads.
   Trouble trouble_;
   Owned<rd_kafka_t, rd_kafka_destroy> handle_;
 };

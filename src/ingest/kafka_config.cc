@@ -1,6 +1,7 @@
 #include "ingest/kafka_config.h"
 
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -115,6 +116,14 @@ void apply_fixed_settings(Properties& properties) {
   }
 }
 
+// OpenSSL would not say which file is missing.
+void check_files(const Properties& properties) {
+  for (const auto& [name, path] : properties) {
+    const bool is_file = name.starts_with("ssl.") && name.ends_with(".location") && path != "probe";
+    if (is_file && access(path.c_str(), R_OK) != 0) fail_errno(fmt::format("read {}", name), path);
+  }
+}
+
 void apply_defaults(Config& config) {
   Properties& properties = config.properties;
   // librdkafka refuses a fetch that is smaller than this.
@@ -167,6 +176,7 @@ Config make_config(const IngestOptions& options) {
   }
 
   translate_java_settings(config);
+  check_files(properties);
   apply_fixed_settings(properties);
   apply_defaults(config);
   return config;

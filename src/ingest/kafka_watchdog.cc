@@ -16,6 +16,7 @@ constexpr int64_t kWarnEveryMs = 30'000;
 
 void Watchdog::notice(const Trouble& trouble) {
   trouble_.all_down |= trouble.all_down;
+  if (!trouble.disconnection.empty()) trouble_.disconnection = trouble.disconnection;
   if (trouble.cause.empty()) return;
   trouble_.cause = trouble.cause;
   if (running_) {
@@ -32,8 +33,8 @@ void Watchdog::waited(int64_t ms) {
   if (!running_) {
     if (ms < (trouble_.all_down ? kAllDownMs : kSilenceMs)) return;
     fail(ErrorKind::io,
-         "cannot reach Kafka at {}: {}; check the address, the broker's advertised.listeners and "
-         "security.protocol",
+         "cannot reach Kafka at {}: {}; check the address, the broker's advertised.listeners, "
+         "security.protocol and the ssl.* settings",
          brokers_, cause());
   }
   if (limit_ms_ && ms >= *limit_ms_) {
@@ -50,7 +51,8 @@ void Watchdog::answered() {
 }
 
 std::string Watchdog::cause() const {
-  return trouble_.cause.empty() ? "no answer" : trouble_.cause;
+  if (!trouble_.cause.empty()) return trouble_.cause;
+  return trouble_.disconnection.empty() ? "no answer" : trouble_.disconnection;
 }
 
 void Watchdog::warn() {
