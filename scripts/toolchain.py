@@ -14,6 +14,15 @@ from scripts.layout import DEPS, ENV, ensure, pip
 # The SHA-256 of DuckDB's source distribution on PyPI, by version.
 DUCKDB_HASHES = {"1.5.1": "b370d1620a34a4538ef66524fcee9de8171fa263c701036a92bc0b4c1f2f9c6d"}
 
+# Where each folder of headers goes: the engine's own, and those that its Parquet reader needs.
+DUCKDB_HEADERS = {
+    "src/include": "include",
+    "extension/parquet/include": "parquet",
+    "third_party/fastpforlib": "parquet",
+    "third_party/parquet": "parquet",
+    "third_party/thrift": "parquet",
+}
+
 
 def fetch_duckdb_headers(version: str, folder: Path) -> None:
     """conda-forge's libduckdb comes without the headers that extend the engine."""
@@ -24,13 +33,13 @@ def fetch_duckdb_headers(version: str, folder: Path) -> None:
         download = ["download", "--no-deps", "--no-binary=duckdb", "--dest", scratch]
         pip(ENV / "bin/python", *download, "--requirement", requirement)
 
-        prefix = f"duckdb-{version}/external/duckdb/src/"
         with tarfile.open(f"{scratch}/duckdb-{version}.tar.gz") as archive:
             for member in archive:
-                if member.name.startswith(f"{prefix}include/"):
-                    source = archive.extractfile(member)
+                for place, target in DUCKDB_HEADERS.items():
+                    prefix = f"duckdb-{version}/external/duckdb/{place}/"
+                    source = member.name.startswith(prefix) and archive.extractfile(member)
                     if source:
-                        header = folder / member.name[len(prefix) :]
+                        header = folder / target / member.name[len(prefix) :]
                         header.parent.mkdir(parents=True, exist_ok=True)
                         header.write_bytes(source.read())
 
@@ -42,7 +51,8 @@ def main() -> None:
         sys.exit(f"environment.yml asks for DuckDB {version}. Add its hash to {__file__}.")
     try:
         ensure_environment(ENV, packages)
-        ensure(DEPS / "duckdb", version, lambda folder: fetch_duckdb_headers(version, folder))
+        recipe = f"{version} {DUCKDB_HEADERS}"
+        ensure(DEPS / "duckdb", recipe, lambda folder: fetch_duckdb_headers(version, folder))
     except subprocess.CalledProcessError:
         sys.exit("Could not fetch the toolchain: see above. Run make again to retry.")
     except KeyboardInterrupt:

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <duckdb/common/error_data.hpp>
+
+#include "base/error.h"
+
+// DuckDB flattens every exception to text on its way out of a query. These carry an Error's kind
+// through that.
+namespace frazil::engine {
+
+[[noreturn]] void throw_into_duckdb(const Error& error);
+[[noreturn]] void throw_from_duckdb(const duckdb::ErrorData& error);
+
+// For code that DuckDB calls.
+template <typename Work>
+decltype(auto) for_duckdb(Work&& work) {
+  try {
+    return std::forward<Work>(work)();
+  } catch (const Error& error) {
+    throw_into_duckdb(error);
+  }
+}
+
+}  // namespace frazil::engine

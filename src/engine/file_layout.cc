@@ -1,0 +1,308 @@
+#include "engine/file_layout.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "engine/parquet_tree.h"
+#include "engine/types.h"
+
+namespace frazil::engine {
+namespace {
+
+using duckdb::LogicalType;
+using duckdb::LogicalTypeId;
+using duckdb::ParquetColumnSchema;
+using Members = duckdb::vector<duckdb::ColumnIndex>;
+
+// A node of the file, with its part of the table's name mapping.
+struct Match {
+  const ParquetNode* node = nullptr;
+  const NameMapping* mapping = nullptr;
+};
+using MatchesById = std::unordered_map<FieldId, Match>;
+
+const NameMapping* mapping_of(const NameMapping* parent, std::string_view name) {
+  return parent != nullptr ? parent->find(name) : nullptr;
+}
+
+const Match* find_match(const MatchesById& matches, FieldId id) {
+  const auto found = matches.find(id);
+  return found != matches.end() ? &found->second : nullptr;
+}
+
+// Whether the reader can decode a leaf straight to the wanted type.
+bool decodes_as(const ParquetColumnSchema& leaf, LogicalTypeId wanted) {
+  using enum LogicalTypeId;
+  switch (leaf.type.id()) {
+    case VARCHAR:
+    case BLOB:
+    case UUID:
+      return wanted == VARCHAR || wanted == BLOB || (wanted == UUID && leaf.type_length == 16);
+    case TIMESTAMP:
+    case TIMESTAMP_TZ:
+    case TIMESTAMP_NS:
+      return wanted == TIMESTAMP || wanted == TIMESTAMP_TZ;
+    case TIME_TZ:
+      return wanted == TIME;
+    default:
+      return false;
+  }
+}
+
+// Whether a cast keeps each value, or else fails.
+bool casts_exactly(const LogicalType& stored, const LogicalType& wanted) {
+  using enum LogicalTypeId;
+  switch (stored.id()) {
+    case SQLNULL:
+      return true;
+    case FLOAT:
+      return wanted.id() == DOUBLE;
+    case DATE:
+      return wanted.id() == TIMESTAMP;
+    case UBIGINT:
+      return wanted.IsIntegral() || wanted.id() == DECIMAL;
+    case DECIMAL:
+      return wanted.id() == DECIMAL &&
+             duckdb::DecimalType::GetScale(stored) == duckdb::DecimalType::GetScale(wanted);
+    default:
+      return stored.IsIntegral() && wanted.IsIntegral();
+  }
+}
+
+ParquetColumnSchema group_schema(const ParquetNode& node, const LogicalType& type,
+                                 duckdb::vector<ParquetColumnSchema> children) {
+  return ParquetColumnSchema::FromChildSchemas(node.element->name, type, node.max_definition,
+                                               node.max_repetition, node.index, node.first_column,
+                                               std::move(children));
+}
+
+template <typename... Children>
+duckdb::vector<ParquetColumnSchema> children_of(Children... children) {
+  duckdb::vector<ParquetColumnSchema> all;
+  (all.push_back(std::move(children)), ...);
+  return all;
+}
+
+// Holds the place of a member that is not read. DuckDB looks up no statistics for an array.
+ParquetColumnSchema unread_schema(const ParquetNode& parent) {
+  return group_schema(parent, LogicalTypeId::ARRAY, {});
+}
+
+class Matcher {
+ public:
+  Matcher(const ScanSource& source, const DataFile& file, const duckdb::ParquetReader& reader)
+      : source_(source),
+        file_(file),
+        options_(reader.parquet_options),
+        root_(make_parquet_tree(reader.GetFileMetadata()->schema)),
+        top_level_(members_by_id({&root_, source.name_mapping ? &*source.name_mapping : nullptr})) {
+  }
+
+  FileColumn find(const duckdb::ColumnIndex& wanted) const {
+    const Field& field = source_.schema->fields[wanted.GetPrimaryIndex()];
+    const LogicalType& type = source_.columns[wanted.GetPrimaryIndex()].second;
+    const Match* match = find_match(top_level_, field.id);
+
+    // The specification puts a partition's value after field ids, but before the name mapping.
+    if (match == nullptr || !match->node->element->__isset.field_id) {
+      if (const Value* value = partition_value(field.id)) return to_duckdb(field.type, *value);
+    }
+    if (match != nullptr) return column(*match, field, type, wanted.GetChildIndexes());
+    check_absent_is_null(field);
+    return duckdb::Value(type);
+  }
+
+ private:
+  MatchesById members_by_id(const Match& group) const {
+    MatchesById matches;
+    for (const ParquetNode& child : group.node->children) {
+      const NameMapping* mapping = mapping_of(group.mapping, child.element->name);
+      if (child.element->__isset.field_id) {
+        matches[child.element->field_id] = {&child, mapping};
+      } else if (mapping != nullptr && mapping->id) {
+        matches.try_emplace(*mapping->id, &child, mapping);
+      }
+    }
+    if (matches.empty() && group.mapping == nullptr) {
+      fail(ErrorKind::unsupported,
+           "cannot read {}: the columns in '{}' have no field ids; name them in the property {} of "
+           "table {}",
+           file_.path, group.node->element->name, kNameMappingProperty, to_string(source_.name));
+    }
+    return matches;
+  }
+
+  const Value* partition_value(FieldId id) const {
+    const PartitionSpec& spec = source_.table.metadata->spec(file_.spec_id);
+    for (size_t i = 0; i < spec.fields.size(); ++i) {
+      const PartitionField& part = spec.fields[i];
+      if (part.source_id == id && part.transform.kind == TransformKind::identity) {
+        return &file_.partition.at(i);
+      }
+    }
+    return nullptr;
+  }
+
+  void check_absent_is_null(const Field& field) const {
+    const Value* value = partition_value(field.id);
+    const bool has_default = field.initial_default_json.value_or("null") != "null";
+    if (has_default || (value != nullptr && !is_null(*value))) {
+      fail(ErrorKind::unsupported,
+           "cannot read column {} of {}: {} lacks it, and Frazil cannot yet fill in {}",
+           source_.schema->full_name(field.id), to_string(source_.name), file_.path,
+           has_default ? "a default value" : "a nested field from its partition");
+    }
+    // The defaults of a missing struct's members do not apply: the struct itself is null.
+    for (const Field& member : field.type.fields) {
+      if (partition_value(member.id) != nullptr) check_absent_is_null(member);
+    }
+  }
+
+  [[noreturn]] void fail_mismatch(const Field& field, std::string_view stored) const {
+    fail(ErrorKind::invalid_data, "cannot read column {} of {}: it is {}, but {} stores it as {}",
+         source_.schema->full_name(field.id), to_string(source_.name), to_string(field.type),
+         file_.path, stored);
+  }
+
+  // A repeated node that no group wraps is a list of itself.
+  StoredColumn column(const Match& match, const Field& field, const LogicalType& type,
+                      const Members& wanted) const {
+    if (!match.node->is_repeated()) return one_value(match, field, type, wanted);
+    if (field.type.kind != TypeKind::list) fail_mismatch(field, "a list");
+    return list(*match.node, *match.node, match.mapping, field, type);
+  }
+
+  StoredColumn one_value(const Match& match, const Field& field, const LogicalType& type,
+                         const Members& wanted) const {
+    const ParquetNode& node = *match.node;
+    if (!is_readable(field.type)) {
+      fail(ErrorKind::unsupported,
+           "cannot read column {} of {}: its type, {}, is not supported yet",
+           source_.schema->full_name(field.id), to_string(source_.name), to_string(field.type));
+    }
+    if (node.is_leaf()) return leaf(node, field, type);
+    if (field.type.kind == TypeKind::structure) return structure(match, field, type, wanted);
+
+    const ParquetNode* repeated = node.repeated_child();
+    if (repeated != nullptr && field.type.kind == TypeKind::list) {
+      return list(*repeated, node.list_element(), match.mapping, field, type);
+    }
+    if (repeated != nullptr && field.type.kind == TypeKind::map && repeated->children.size() == 2) {
+      return map(*repeated, match.mapping, field, type);
+    }
+    fail_mismatch(field, "a group of another shape");
+  }
+
+  StoredColumn leaf(const ParquetNode& node, const Field& field, const LogicalType& type) const {
+    ParquetColumnSchema schema = leaf_schema(node);
+    if (decodes_as(schema, type.id())) schema.type = type;
+    if (schema.type != type && !casts_exactly(schema.type, type)) {
+      fail_mismatch(field, schema.type.ToString());
+    }
+    return {std::move(schema)};
+  }
+
+  StoredColumn list(const ParquetNode& repeated, const ParquetNode& element_node,
+                    const NameMapping* mapping, const Field& field, const LogicalType& type) const {
+    StoredColumn element =
+        one_value({&element_node, mapping_of(mapping, "element")}, field.type.fields[0],
+                  duckdb::ListType::GetChildType(type), {});
+    const LogicalType stored = LogicalType::LIST(element.schema.type);
+    return {group_schema(repeated, stored, children_of(std::move(element.schema))),
+            {duckdb::ColumnIndex(0, std::move(element.members))}};
+  }
+
+  StoredColumn map(const ParquetNode& entries, const NameMapping* mapping, const Field& field,
+                   const LogicalType& type) const {
+    StoredColumn key = column({entries.children.data(), mapping_of(mapping, "key")},
+                              field.type.fields[0], duckdb::MapType::KeyType(type), {});
+    StoredColumn value = column({&entries.children[1], mapping_of(mapping, "value")},
+                                field.type.fields[1], duckdb::MapType::ValueType(type), {});
+    const LogicalType stored = LogicalType::MAP(key.schema.type, value.schema.type);
+    ParquetColumnSchema entry =
+        group_schema(entries, duckdb::ListType::GetChildType(stored),
+                     children_of(std::move(key.schema), std::move(value.schema)));
+    Members parts = {duckdb::ColumnIndex(0, std::move(key.members)),
+                     duckdb::ColumnIndex(1, std::move(value.members))};
+    return {group_schema(entries, stored, children_of(std::move(entry))),
+            {duckdb::ColumnIndex(0, std::move(parts))}};
+  }
+
+  StoredColumn structure(const Match& match, const Field& field, const LogicalType& type,
+                         const Members& wanted) const {
+    const MatchesById matches = members_by_id(match);
+    const std::vector<Field>& fields = field.type.fields;
+    duckdb::child_list_t<LogicalType> types = duckdb::StructType::GetChildTypes(type);
+    duckdb::vector<ParquetColumnSchema> schemas(fields.size(), unread_schema(*match.node));
+    Members members;
+
+    const auto read = [&](size_t i, const Members& inner) {
+      const Match* member = find_match(matches, fields[i].id);
+      if (member == nullptr) return false;
+      StoredColumn stored = column(*member, fields[i], types[i].second, inner);
+      types[i].second = stored.schema.type;
+      schemas[i] = std::move(stored.schema);
+      members.emplace_back(i, std::move(stored.members));
+      return true;
+    };
+    for (const duckdb::ColumnIndex& member : wanted) {
+      const size_t i = member.GetPrimaryIndex();
+      if (!read(i, member.GetChildIndexes())) check_absent_is_null(fields[i]);
+    }
+    for (size_t i = 0; wanted.empty() && i < fields.size(); ++i) {
+      if (!read(i, {})) check_absent_is_null(fields[i]);
+    }
+
+    // Only a stored member can tell where the struct itself is null.
+    for (size_t i = 0; members.empty() && i < fields.size(); ++i) {
+      if (is_readable(fields[i].type)) read(i, {});
+    }
+    if (members.empty()) {
+      // The cast to the table's type drops this one again.
+      members.emplace_back(schemas.size());
+      schemas.push_back(any_leaf(*match.node, field));
+      types.emplace_back("\x01 dropped", schemas.back().type);
+    }
+    return {group_schema(*match.node, LogicalType::STRUCT(std::move(types)), std::move(schemas)),
+            std::move(members)};
+  }
+
+  // The first leaf under a group, within a list for each repetition on the way.
+  ParquetColumnSchema any_leaf(const ParquetNode& group, const Field& field) const {
+    if (group.children.empty()) fail_mismatch(field, "an empty group");
+    const ParquetNode& node = group.children[0];
+    ParquetColumnSchema schema = node.is_leaf() ? leaf_schema(node) : any_leaf(node, field);
+    if (!node.is_repeated()) return schema;
+    const LogicalType type = LogicalType::LIST(schema.type);
+    return group_schema(node, type, children_of(std::move(schema)));
+  }
+
+  ParquetColumnSchema leaf_schema(const ParquetNode& node) const {
+    return ParquetColumnSchema::FromSchemaElement(
+        *node.element, node.max_definition, node.max_repetition, node.index, node.first_column,
+        duckdb::ParquetColumnSchemaType::COLUMN, options_);
+  }
+
+  const ScanSource& source_;
+  const DataFile& file_;
+  const duckdb::ParquetOptions& options_;
+  ParquetNode root_;
+  MatchesById top_level_;
+};
+
+}  // namespace
+
+std::vector<FileColumn> find_columns(const ScanSource& source, const DataFile& file,
+                                     const duckdb::ParquetReader& reader, const Members& wanted) {
+  const Matcher matcher(source, file, reader);
+  std::vector<FileColumn> columns;
+  for (const duckdb::ColumnIndex& column : wanted) {
+    // Our one virtual column is what `count(*)` asks for.
+    columns.push_back(column.IsVirtualColumn() ? duckdb::Value::BOOLEAN(true)
+                                               : matcher.find(column));
+  }
+  return columns;
+}
+
+}  // namespace frazil::engine

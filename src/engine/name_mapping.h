@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/table_metadata.h"
+
+namespace frazil::engine {
+
+inline constexpr std::string_view kNameMappingProperty = "schema.name-mapping.default";
+
+// Gives field ids, by name, to the columns of files that were written without them. The root
+// stands for the whole schema.
+struct NameMapping {
+  std::optional<FieldId> id;
+  std::vector<NameMapping> fields;
+  std::map<std::string, size_t, std::less<>> positions;
+
+  // Null if no field has this name.
+  const NameMapping* find(std::string_view name) const;
+};
+
+// None if the table has no mapping. Throws `invalid_data`.
+std::optional<NameMapping> read_name_mapping(const Properties& properties);
+
+}  // namespace frazil::engine
