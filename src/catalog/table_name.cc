@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "format/json.h"
 
 namespace frazil {
 
@@ -13,8 +14,10 @@ TableName TableName::parse(std::string_view text) {
     fail(ErrorKind::usage, "{:?} is not a table name: write NAMESPACE.TABLE, as in web.events",
          text);
   }
-  if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
-    fail(ErrorKind::usage, "{:?} is not a table name: it holds a control character", text);
+  if (!is_valid_utf8(text) ||
+      std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
+    fail(ErrorKind::usage, "{:?} is not a table name: it must be UTF-8, without control characters",
+         text);
   }
   return {std::string(text.substr(0, dot)), std::string(text.substr(dot + 1))};
 }

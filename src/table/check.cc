@@ -1,6 +1,7 @@
 #include "table/check.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 #include <unordered_map>
@@ -9,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "storage/parquet/verify.h"
 #include "table/manifests.h"
 #include "table/retention.h"
 #include "table/snapshot_summary.h"
@@ -25,16 +27,18 @@ bool can_look_inside(const DataFile& file) {
   return equal_ignoring_case(file.format, "parquet") && !file.key_metadata;
 }
 
-void check_size(const std::string& path, int64_t actual, int64_t recorded, Problems& problems) {
-  if (actual == recorded) return;
-  problems.push_back(fmt::format("{} has {} bytes, but {} are recorded", path, actual, recorded));
-}
-
 Problems check_file(Store& store, const DataFile& file) {
   Problems problems;
   try {
     const std::unique_ptr<InputFile> input = store.open(file.path);
-    check_size(file.path, input->size(), file.size_bytes, problems);
+    if (input->size() != file.size_bytes) {
+      return {fmt::format("{} has {} bytes, but its manifest says {}", file.path, input->size(),
+                          file.size_bytes)};
+    }
+    if (!can_look_inside(file)) return {};
+    for (const std::string& problem : parquet::verify_file(*input, file)) {
+      problems.push_back(file.path + " " + problem);
+    }
   } catch (const Error& error) {
     problems.emplace_back(error.what());
   }
@@ -61,7 +65,8 @@ class Checker {
   const std::vector<Snapshot>& snapshots() const { return table_.metadata->snapshots; }
 
   void read_all() {
-    for (const Snapshot& snapshot : snapshots()) read_snapshot(snapshot);
+    // A file is held against the first entry found for it, which should be the one in use.
+    for (const Snapshot& snapshot : snapshots() | std::views::reverse) read_snapshot(snapshot);
     check_waiting_files();
   }
 
@@ -103,7 +108,6 @@ class Checker {
   void read_manifest(const ManifestFile& manifest, CheckedManifest& checked) {
     try {
       const std::string bytes = table_.store->read(manifest.path);
-      check_size(manifest.path, std::ssize(bytes), manifest.size_bytes, checked.problems);
       EntryCounts counts;
       FileTotals totals;
       decode_manifest(bytes, manifest, *table_.metadata, {}, [&](ManifestEntry& entry) {
@@ -114,22 +118,20 @@ class Checker {
       });
       checked.totals = totals;
 
-      ManifestFile actual = manifest;
-      counts.store_in(actual);
-      if (actual != manifest) {
-        checked.problems.push_back(fmt::format("{} holds {}, but its list records {}",
-                                               manifest.path, describe_counts(actual),
-                                               describe_counts(manifest)));
+      // Decoding has checked the size and the counts of files.
+      const auto rows = [](const auto& of) {
+        return std::array<std::optional<int64_t>, 3>{of.added_rows, of.existing_rows,
+                                                     of.deleted_rows};
+      };
+      if (rows(counts) != rows(manifest)) {
+        checked.problems.push_back(fmt::format(
+            "{} has {} added, {} existing and {} deleted rows, but its list says {}, {} and {}",
+            manifest.path, counts.added_rows, counts.existing_rows, counts.deleted_rows,
+            *manifest.added_rows, *manifest.existing_rows, *manifest.deleted_rows));
       }
     } catch (const Error& error) {
       checked.problems.emplace_back(error.what());
     }
-  }
-
-  static std::string describe_counts(const ManifestFile& manifest) {
-    return fmt::format("{} added, {} existing and {} deleted files with {}, {} and {} rows",
-                       *manifest.added_files, *manifest.existing_files, *manifest.deleted_files,
-                       *manifest.added_rows, *manifest.existing_rows, *manifest.deleted_rows);
   }
 
   uint32_t note_file(DataFile file) {

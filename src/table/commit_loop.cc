@@ -47,13 +47,6 @@ class Retries {
   int64_t start_ms_ = steady_ms();
 };
 
-std::vector<std::string> statistics_paths(const TableMetadata& table) {
-  std::vector<std::string> paths;
-  for (const StatisticsFile& file : table.statistics) paths.push_back(file.path);
-  for (const StatisticsFile& file : table.partition_statistics) paths.push_back(file.path);
-  return paths;
-}
-
 }  // namespace
 
 class CommitLoop {
@@ -80,7 +73,7 @@ class CommitLoop {
     for (;;) {
       reload();
       if (settle()) return true;
-      table_.require_writable();
+      require_writable(table_.metadata());
       Transaction attempt(table_.version());
       if (!build(attempt)) continue;
       if (attempt.commit_.updates.empty()) return false;
@@ -205,10 +198,7 @@ class CommitLoop {
         if (!overtaken(error)) throw;
       }
     }
-    const std::vector<std::string> kept_statistics = statistics_paths(table_.metadata());
-    for (std::string& path : statistics_paths(landed.base())) {
-      if (!std::ranges::contains(kept_statistics, path)) unreachable.push_back(std::move(path));
-    }
+    unreachable.append_range(find_unreachable_statistics(landed.base(), table_.metadata()));
     for (const std::string& location : unreachable) table_.store().discard(location);
   }
 

@@ -1,8 +1,10 @@
 #include "table/manifests.h"
 
 #include <algorithm>
+#include <charconv>
 
-#include "base/error.h"
+#include "format/avro_container.h"
+#include "format/damage.h"
 
 namespace frazil {
 namespace {
@@ -12,13 +14,23 @@ bool has_counts(const ManifestFile& manifest) {
          manifest.added_rows && manifest.existing_rows && manifest.deleted_rows;
 }
 
-void count_entries(const TableVersion& table, ManifestFile& manifest) {
-  const std::string bytes = table.store->read(manifest.path);
+void count_entries(const TableMetadata& table, std::string_view bytes, ManifestFile& manifest) {
   EntryCounts counts;
-  decode_manifest(bytes, manifest, *table.metadata, without_metrics(),
+  decode_manifest(bytes, manifest, table, without_metrics(),
                   [&](const ManifestEntry& entry) { counts.add(entry); });
   counts.store_in(manifest);
-  manifest.size_bytes = std::ssize(bytes);
+}
+
+// Makes up the row that a manifest list would have held.
+ManifestFile describe_unlisted(const TableVersion& table, const std::string& path, SnapshotId id) {
+  const std::string bytes = table.store->read(path);
+  ManifestFile manifest = {.path = path, .size_bytes = std::ssize(bytes), .added_snapshot_id = id};
+  // The earliest manifests name no spec, as tables had only spec 0.
+  const std::string_view spec_id = decoding(
+      "manifest", path, [&] { return avro::ContainerReader(bytes).header("partition-spec-id"); });
+  std::from_chars(spec_id.begin(), spec_id.end(), manifest.spec_id);
+  count_entries(*table.metadata, bytes, manifest);
+  return manifest;
 }
 
 }  // namespace
@@ -26,16 +38,16 @@ void count_entries(const TableVersion& table, ManifestFile& manifest) {
 std::vector<ManifestFile> read_manifest_list(const TableVersion& table, const Snapshot& snapshot) {
   std::vector<ManifestFile> manifests;
   if (snapshot.manifest_list.empty()) {
-    // Tables had a single spec when snapshots still listed their manifests.
     for (const std::string& path : snapshot.inline_manifests) {
-      manifests.push_back({.path = path, .spec_id = 0, .added_snapshot_id = snapshot.id});
+      manifests.push_back(describe_unlisted(table, path, snapshot.id));
     }
   } else {
     manifests =
         decode_manifest_list(table.store->read(snapshot.manifest_list), snapshot.manifest_list);
   }
   for (ManifestFile& manifest : manifests) {
-    if (!has_counts(manifest)) count_entries(table, manifest);
+    if (!has_counts(manifest))
+      count_entries(*table.metadata, table.store->read(manifest.path), manifest);
   }
   return manifests;
 }
@@ -43,18 +55,10 @@ std::vector<ManifestFile> read_manifest_list(const TableVersion& table, const Sn
 void read_live_entries(const TableVersion& table, const ManifestFile& manifest,
                        const ManifestReadOptions& options,
                        const std::function<void(ManifestEntry&)>& visit) {
-  int64_t found = 0;
   decode_manifest(table.store->read(manifest.path), manifest, *table.metadata, options,
                   [&](ManifestEntry& entry) {
-                    if (entry.status == EntryStatus::deleted) return;
-                    ++found;
-                    visit(entry);
+                    if (entry.status != EntryStatus::deleted) visit(entry);
                   });
-  // An Avro file that is cut between two blocks decodes without complaint.
-  if (found < live_files(manifest)) {
-    fail(ErrorKind::invalid_data, "the manifest {} is damaged: it holds {} of its {} files",
-         manifest.path, found, live_files(manifest));
-  }
 }
 
 void EntryCounts::add(const ManifestEntry& entry) {

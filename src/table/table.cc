@@ -54,16 +54,6 @@ void Table::refresh() {
   version_ = *std::move(latest);
 }
 
-void Table::require_writable() const {
-  const int format = metadata().format_version;
-  if (format == 2) return;
-  fail(ErrorKind::unsupported,
-       "cannot write to {}: it has Iceberg format version {}, and Frazil writes version 2. {}",
-       to_string(name_), format,
-       format < 2 ? "Upgrade it by setting its property format-version to 2, for example in Spark"
-                  : "Write to another table");
-}
-
 std::vector<TableName> list_all_tables(Catalog& catalog) {
   std::vector<TableName> tables;
   for (const std::string& space : catalog.list_namespaces()) {

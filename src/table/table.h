@@ -40,11 +40,10 @@ class Table {
   // An attempt whose outcome is unknown is looked for in every later reload, and counts as success
   // if it shows. If it stays unsettled, whatever ends the loop is thrown as `commit_unknown`. After
   // any other exception nothing has landed, and the caller may delete its files.
+  //
+  // On success the table shows the commit, and perhaps later ones. The attempt that landed need not
+  // be the last that `change` built.
   bool commit(const std::function<void(Transaction&)>& change);
-
-  // Throws `unsupported` if Frazil cannot commit to this table, so a job can refuse before it
-  // works.
-  void require_writable() const;
 
  private:
   friend class CommitLoop;

@@ -143,4 +143,17 @@ std::vector<std::string> find_unreachable_files(const TableVersion& table,
   return unreachable;
 }
 
+std::vector<std::string> find_unreachable_statistics(const TableMetadata& before,
+                                                     const TableMetadata& after) {
+  ByIdentity<std::string> files;
+  for (const auto kind : {&TableMetadata::statistics, &TableMetadata::partition_statistics}) {
+    for (const StatisticsFile& file : before.*kind) {
+      if (!after.find_snapshot(file.snapshot_id))
+        files.emplace(file_identity(file.path), file.path);
+    }
+    for (const StatisticsFile& file : after.*kind) erase_location(files, file.path);
+  }
+  return {std::from_range, files | std::views::values};
+}
+
 }  // namespace frazil

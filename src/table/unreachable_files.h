@@ -16,6 +16,10 @@ namespace frazil {
 std::vector<std::string> find_unreachable_files(const TableVersion& table,
                                                 const std::vector<Snapshot>& expired);
 
+// The statistics files that `before` has for snapshots that are gone in `after`.
+std::vector<std::string> find_unreachable_statistics(const TableMetadata& before,
+                                                     const TableMetadata& after);
+
 // One spelling for "file:/a", "file:///a" and "/a", and for "s3://a" and "s3a://a".
 std::string_view file_identity(std::string_view location);
 
