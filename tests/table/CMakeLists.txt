@@ -1,0 +1,1 @@
+frazil_tests(table LINKS frazil_table)
