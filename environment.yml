@@ -14,7 +14,6 @@ dependencies:
   - pip
   # Libraries
   - cli11=2
-  - croaring
   - fmt=12
   - libboost-headers
   - libdeflate=1

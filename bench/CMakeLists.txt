@@ -1,0 +1,2 @@
+add_executable(commit_cost commit_cost.cc)
+target_link_libraries(commit_cost PRIVATE frazil_table)
