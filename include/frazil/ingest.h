@@ -25,12 +25,13 @@ struct KafkaOptions {
 
 /// Counts for one call of `ingest`.
 struct IngestSummary {
-  int64_t events = 0;          ///< Rows added to the table.
-  int64_t bytes = 0;           ///< Input that they and the dead letters came from, uncompressed.
-  int64_t rescued_values = 0;  ///< Values that did not fit their column, kept in `_rescued`.
-  int64_t dead_letters = 0;    ///< Records kept in the dead-letter table.
-  int64_t empty_values = 0;    ///< Each null, [] or {} under a key that has no column yet.
-  int64_t tombstones = 0;      ///< Kafka records without a value, which are skipped.
+  int64_t events = 0;            ///< Rows added to the table.
+  int64_t bytes = 0;             ///< Input that they and the dead letters came from, uncompressed.
+  int64_t rescued_values = 0;    ///< Values that did not fit their column, kept in `_rescued`.
+  int64_t dead_letters = 0;      ///< Records kept in the dead-letter table.
+  int64_t empty_values = 0;      ///< Each null, [] or {} under a key that has no column yet.
+  int64_t tombstones = 0;        ///< Kafka records without a value, which are skipped.
+  int64_t unfinished_bytes = 0;  ///< Half-written records at the ends of files, left for next time.
   int64_t commits = 0;
   int64_t data_files = 0;
   int64_t data_bytes = 0;

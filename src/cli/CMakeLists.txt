@@ -1,4 +1,4 @@
-frazil_layer(cli USES table)
+frazil_layer(cli USES ingest)
 target_compile_definitions(frazil_cli PUBLIC CLI11_COMPILE)
 # A command line is parsed once, so optimizing the parser only slows the build.
 set_source_files_properties(cli11.cc PROPERTIES COMPILE_OPTIONS "-O0;-g0")

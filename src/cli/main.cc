@@ -77,6 +77,7 @@ int run(int argc, char** argv, Context& context) {
   app.require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
   add_global_options(app, context);
+  add_ingest_command(app, context);
   add_inspect_commands(app, context);
   app.footer(
       "Example:\n"

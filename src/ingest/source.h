@@ -48,6 +48,7 @@ struct Chunk {
   std::vector<Stream> streams;  // A stream may move on without a record.
   std::vector<Gap> gaps;
   int64_t tombstones = 0;
+  int64_t unfinished_bytes = 0;  // At the end of a file, left for a later run.
 
   std::string_view text(const Record& record) const {
     return {bytes.data() + record.begin, record.size};

@@ -68,6 +68,11 @@ void Transaction::remove_property(std::string key) {
   commit_.updates.emplace_back(update::RemoveProperties{{std::move(key)}});
 }
 
+void Transaction::write_file(std::string location, std::string_view bytes) {
+  base_.store->write(location, bytes);
+  written_.push_back(std::move(location));
+}
+
 void Transaction::set_schema(Schema schema) {
   const Commit change = {
       .updates = {update::AddSchema{std::move(schema)}, update::SetCurrentSchema{}}};

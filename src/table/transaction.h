@@ -25,6 +25,9 @@ class Transaction {
   void set_property(std::string key, std::string value);
   void remove_property(std::string key);
 
+  // Writes a file that only this attempt refers to. It is deleted if the attempt certainly fails.
+  void write_file(std::string location, std::string_view bytes);
+
   // Makes `schema` current. Its new fields must have ids above `base().last_column_id`. Call it
   // before `append`, whose snapshot records the schema.
   void set_schema(Schema schema);

@@ -1,0 +1,9 @@
+find_package(simdjson REQUIRED)
+find_package(zlib-ng REQUIRED)
+find_package(zstd REQUIRED)
+find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
+
+frazil_layer(ingest
+  USES table
+  LINKS simdjson::simdjson zlib-ng::zlib zstd::libzstd_shared
+        "${RDKAFKA_LIBRARY}")

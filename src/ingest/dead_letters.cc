@@ -1,0 +1,193 @@
+#include "ingest/dead_letters.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/time.h"
+#include "base/units.h"
+#include "ingest/owned_table.h"
+#include "table/partitioned_writer.h"
+
+namespace frazil {
+namespace {
+
+constexpr const char* kOutboxKey = "frazil.ingest.outbox.name";
+constexpr const char* kOutboxSequenceKey = "frazil.ingest.outbox.sequence-number";
+constexpr std::string_view kDeliveredPrefix = "frazil.ingest.delivered.";
+
+// An outbox is this line, then blocks. A block is its size, then letters, each with a value for
+// every column. A value is its size, then Iceberg's binary form of it. Sizes take four bytes.
+constexpr std::string_view kHeader = "frazil outbox 1\n";
+constexpr size_t kBlockBytes = 512 * kKB;
+constexpr int64_t kWriterMemory = 16 * kMB;
+
+Schema letter_schema() {
+  return {.fields = {
+              {1, "source", {TypeKind::string}, false, "A file, or a Kafka topic and partition"},
+              {2, "position", {TypeKind::int64}, false, "The byte in the file, or the offset"},
+              {3, "reason", {TypeKind::string}},
+              {4, "bytes", {TypeKind::binary}, false, "The record as it came"},
+              {5, "failed_at", {TypeKind::timestamptz}},
+          }};
+}
+
+std::string outbox_location(const Table& events, std::string_view name) {
+  if (name.contains('/')) fail(ErrorKind::invalid_data, "'{}' is not the name of an outbox", name);
+  return fmt::format("{}/outbox/{}", events.state_location(), name);
+}
+
+void put_value(std::string_view bytes, Buffer<char>& out) {
+  out.append_bytes_of(static_cast<uint32_t>(bytes.size()));
+  out.append(bytes);
+}
+
+class OutboxReader {
+ public:
+  OutboxReader(InputFile& file, std::string location)
+      : file_(file), location_(std::move(location)) {
+    if (read(kHeader.size()) != kHeader) fail_damaged();
+  }
+
+  bool next_block() {
+    if (offset_ < file_.size()) block_ = read(load<uint32_t>(read(sizeof(uint32_t)).data()));
+    return !block_.empty();
+  }
+
+  bool block_has_more() const { return !block_.empty(); }
+
+  std::string_view next_value() { return take(load<uint32_t>(take(sizeof(uint32_t)).data())); }
+
+ private:
+  std::string_view read(size_t size) {
+    if (static_cast<int64_t>(size) > file_.size() - offset_) fail_damaged();
+    bytes_.resize(size);
+    file_.read_at(offset_, bytes_);
+    offset_ += static_cast<int64_t>(size);
+    return bytes_.view();
+  }
+
+  std::string_view take(size_t size) {
+    if (size > block_.size()) fail_damaged();
+    return std::exchange(block_, block_.substr(size)).substr(0, size);
+  }
+
+  [[noreturn]] void fail_damaged() const {
+    fail(ErrorKind::invalid_data, "the dead letters in {} are damaged, or need a newer Frazil",
+         location_);
+  }
+
+  InputFile& file_;
+  std::string location_;
+  int64_t offset_ = 0;
+  Buffer<char> bytes_;
+  std::string_view block_;
+};
+
+std::vector<const Field*> letter_fields(const Table& table) {
+  std::vector<const Field*> fields;
+  for (const Field& wanted : letter_schema().fields) {
+    fields.push_back(table.metadata().schema().find(wanted.name));
+    if (fields.back() != nullptr && fields.back()->type == wanted.type) continue;
+    fail(ErrorKind::unsupported,
+         "dead letters are waiting for {}, which has no {} column named {}; rename that table",
+         to_string(table.name()), to_string(wanted.type), wanted.name);
+  }
+  return fields;
+}
+
+std::vector<DataFile> write_letters(OutboxReader& outbox, const Table& table, ThreadPool& pool) {
+  const std::vector<const Field*> fields = letter_fields(table);
+  const Partitioner partitioner(table.metadata().schema(), table.metadata().spec());
+  PartitionedWriter writer(table.version(), pool, kWriterMemory);
+  while (outbox.next_block()) {
+    Batch batch = Batch::empty_for(table.metadata().schema());
+    for (; outbox.block_has_more(); ++batch.rows) {
+      for (const Field* field : fields) {
+        batch.root.child(field->id).add(batch.rows, field->type,
+                                        decode_value(field->type, outbox.next_value()));
+      }
+    }
+    for (PartitionRows& part : partitioner.split(batch)) writer.write(std::move(part));
+  }
+  return writer.finish();
+}
+
+}  // namespace
+
+TableName dead_letter_table(const TableName& events) {
+  return {events.space, events.name + "_dead_letters"};
+}
+
+Outbox::Outbox(const Table& events)
+    : store_(events.version().store),
+      name_(random_uuid()),
+      location_(outbox_location(events, name_)),
+      file_(store_->create(location_)) {
+  file_->write({&kHeader, 1});
+}
+
+Outbox::~Outbox() {
+  if (!kept_ && !file_) store_->discard(location_);
+}
+
+void Outbox::add(const DeadLetter& letter) {
+  put_value(letter.source, block_);
+  put_value(encode_value({TypeKind::int64}, letter.position), block_);
+  put_value(letter.reason, block_);
+  put_value(letter.bytes, block_);
+  put_value(encode_value({TypeKind::timestamptz}, now_ms() * 1000), block_);
+  if (block_.size() >= kBlockBytes) flush();
+}
+
+void Outbox::flush() {
+  if (block_.empty()) return;
+  Buffer<char> size;
+  size.append_bytes_of(static_cast<uint32_t>(block_.size()));
+  file_->write(std::array{size.view(), block_.view()});
+  block_.clear();
+}
+
+void Outbox::close() {
+  flush();
+  file_->close();
+  file_.reset();
+}
+
+void Outbox::attach(Transaction& transaction, const Snapshot& snapshot) const {
+  transaction.set_property(kOutboxKey, name_);
+  transaction.set_property(kOutboxSequenceKey, std::to_string(snapshot.sequence_number));
+}
+
+void deliver_dead_letters(const Warehouse& warehouse, const Table& events,
+                          int64_t commit_every_ms) {
+  const Properties& properties = events.metadata().properties;
+  if (!properties.contains(kOutboxKey)) return;
+  const std::string location = outbox_location(events, get_text(properties, kOutboxKey));
+  std::unique_ptr<InputFile> file;
+  try {
+    file = events.store().open(location);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::not_found) return;  // Only delivery deletes it.
+    throw;
+  }
+
+  const TableName name = dead_letter_table(events.name());
+  std::optional<Table> table = Table::find(warehouse.catalog(), name);
+  if (!table)
+    table = create_owned_table(warehouse.catalog(), name, {letter_schema()}, commit_every_ms);
+  OutboxReader outbox(*file, location);
+  const std::vector<DataFile> files = write_letters(outbox, *table, warehouse.pool());
+
+  const int64_t sequence = get_integer(properties, kOutboxSequenceKey, 0);
+  const std::string delivered_key = std::string(kDeliveredPrefix) + events.metadata().uuid;
+  commit_or_discard(*table, files, [&](Transaction& transaction) {
+    if (get_integer(transaction.base().properties, delivered_key, 0) >= sequence) return;
+    append_and_tidy(transaction, files, {}, commit_every_ms);
+    transaction.set_property(delivered_key, std::to_string(sequence));
+  });
+  events.store().discard(location);
+}
+
+}  // namespace frazil

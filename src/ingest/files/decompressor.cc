@@ -1,0 +1,80 @@
+#include "ingest/files/decompressor.h"
+
+#include <zlib-ng.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <new>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+namespace frazil {
+namespace {
+
+class Gzip final : public Decompressor {
+ public:
+  Gzip() {
+    constexpr int kWithGzipHeader = 16;
+    if (zng_inflateInit2(&stream_, MAX_WBITS + kWithGzipHeader) != Z_OK) throw std::bad_alloc();
+  }
+  ~Gzip() override { zng_inflateEnd(&stream_); }
+
+  std::string_view format() const override { return "gzip"; }
+
+  size_t decompress(std::string_view& input, std::span<char> output) override {
+    if (between_frames_) {
+      input.remove_prefix(std::min(input.find_first_not_of('\0'), input.size()));  // Block padding.
+      if (input.empty()) return 0;
+      zng_inflateReset(&stream_);
+    }
+    stream_.next_in = reinterpret_cast<const uint8_t*>(input.data());
+    stream_.avail_in = static_cast<uint32_t>(input.size());
+    stream_.next_out = reinterpret_cast<uint8_t*>(output.data());
+    stream_.avail_out = static_cast<uint32_t>(output.size());
+    const int status = zng_inflate(&stream_, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
+      fail(ErrorKind::invalid_data, "{}",
+           stream_.msg != nullptr ? stream_.msg : zng_zError(status));
+    }
+    between_frames_ = status == Z_STREAM_END;
+    input.remove_prefix(input.size() - stream_.avail_in);
+    return output.size() - stream_.avail_out;
+  }
+
+ private:
+  zng_stream stream_{};
+};
+
+class Zstd final : public Decompressor {
+ public:
+  std::string_view format() const override { return "zstd"; }
+
+  size_t decompress(std::string_view& input, std::span<char> output) override {
+    if (between_frames_ && input.empty()) return 0;
+    ZSTD_inBuffer from{input.data(), input.size(), 0};
+    ZSTD_outBuffer to{output.data(), output.size(), 0};
+    const size_t status = ZSTD_decompressStream(context_.get(), &to, &from);
+    if (ZSTD_isError(status)) fail(ErrorKind::invalid_data, "{}", ZSTD_getErrorName(status));
+    between_frames_ = status == 0;
+    input.remove_prefix(from.pos);
+    return to.pos;
+  }
+
+ private:
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+}  // namespace
+
+std::unique_ptr<Decompressor> Decompressor::for_stream(std::string_view start) {
+  if (start.starts_with("\x1f\x8b")) return std::make_unique<Gzip>();
+  const uint32_t magic = start.size() < sizeof magic ? 0 : load<uint32_t>(start.data());
+  if (magic == ZSTD_MAGICNUMBER ||
+      (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
+    return std::make_unique<Zstd>();
+  }
+  return nullptr;
+}
+
+}  // namespace frazil

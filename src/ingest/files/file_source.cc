@@ -1,0 +1,118 @@
+#include "ingest/files/file_source.h"
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "base/error.h"
+#include "base/string_map.h"
+#include "base/time.h"
+#include "ingest/files/file_reader.h"
+
+namespace frazil {
+namespace {
+
+class FileSource final : public Source {
+ public:
+  FileSource(const IngestOptions& options, const std::string& warehouse)
+      : files_(list_input_files(options.sources, warehouse)), stop_(options.stop) {
+    pipes_ = std::ranges::any_of(files_, &InputFileInfo::is_pipe);
+    if (pipes_ && !std::ranges::all_of(files_, &InputFileInfo::is_pipe)) {
+      fail(
+          ErrorKind::usage,
+          "a pipe cannot be read twice, so it cannot share an ingest with files; run one for each");
+    }
+  }
+
+  MarkHome mark_home() const override { return pipes_ ? MarkHome::nowhere : MarkHome::ledger; }
+
+  void start(const Marks& stored, bool /*table_has_rows*/) override {
+    reader_.reset();
+    waiting_.clear();
+    waiting_bytes_ = 0;
+    renames_ = find_renames(stored);
+    for (const InputFileInfo& file : files_) {
+      const std::string name = stream_name(file);
+      const Marks& marks = renames_.contains(name) ? renames_ : stored;
+      const Mark mark = marks.contains(name) ? marks.at(name) : Mark();
+      if (!pipes_ && FileProof::parse(mark.proof).drained_version == file.version) continue;
+      waiting_.emplace_back(&file, mark);
+      waiting_bytes_ += file.size_bytes;
+    }
+  }
+
+  State read(Chunk& chunk, int64_t wait_ms) override {
+    if (failure_) std::rethrow_exception(failure_);
+    for (auto& [name, mark] : std::exchange(renames_, {}))
+      chunk.streams.push_back({name, std::move(mark)});
+    try {
+      return fill(chunk, steady_ms() + wait_ms);
+    } catch (const Error&) {
+      failure_ = std::current_exception();
+      return State::more;
+    }
+  }
+
+  void before_commit() override {
+    if (!reader_ || !reader_->input().damaged()) return;
+    Chunk unused;
+    reader_->read(unused, 0);  // Throws what it found.
+  }
+
+  void report(IngestProgress& progress) const override {
+    if (pipes_) return;
+    progress.lag_bytes =
+        std::max<int64_t>(0, waiting_bytes_ - (reader_ ? reader_->input().stored_bytes_read() : 0));
+  }
+
+ private:
+  // A renamed file, such as a rotated log, takes its mark along and leaves its old name free.
+  Marks find_renames(const Marks& stored) const {
+    StringMap<const Marks::value_type*> by_identity;
+    for (const auto& entry : stored) {
+      std::string identity = FileProof::parse(entry.second.proof).identity;
+      if (!identity.empty()) by_identity.emplace(std::move(identity), &entry);
+    }
+    Marks renames;
+    for (const InputFileInfo& file : files_) {
+      const auto known = by_identity.find(file.identity);
+      if (known == by_identity.end() || known->second->first == stream_name(file)) continue;
+      renames.try_emplace(known->second->first);
+      renames[stream_name(file)] = known->second->second;
+    }
+    return renames;
+  }
+
+  State fill(Chunk& chunk, int64_t deadline_ms) {
+    while (!waiting_.empty()) {
+      if (!reader_) reader_.emplace(*waiting_.front().first, waiting_.front().second, stop_);
+      const State state = reader_->read(chunk, deadline_ms);
+      if (state != State::ended) return state;
+      reader_.reset();
+      waiting_bytes_ -= waiting_.front().first->size_bytes;
+      waiting_.pop_front();
+      if (chunk.bytes.size() >= Chunk::kTargetBytes / 2) return State::more;
+    }
+    return State::ended;
+  }
+
+  std::vector<InputFileInfo> files_;
+  std::stop_token stop_;
+  bool pipes_ = false;
+
+  std::deque<std::pair<const InputFileInfo*, Mark>> waiting_;
+  int64_t waiting_bytes_ = 0;
+  Marks renames_;
+  std::optional<FileReader> reader_;  // Of the first file that waits.
+  std::exception_ptr failure_;        // Thrown once the chunk that it ended has left.
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_file_source(const IngestOptions& options,
+                                         const std::string& warehouse) {
+  return std::make_unique<FileSource>(options, warehouse);
+}
+
+}  // namespace frazil

@@ -1,0 +1,95 @@
+#include "ingest/files/input_files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "storage/local_store.h"
+
+namespace frazil {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct statx status_of(const std::string& path) {
+  struct statx status{};
+  if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
+    fail_errno("read", path);
+  return status;
+}
+
+std::string spell(const statx_timestamp& time) {
+  return fmt::format("{:x}.{:x}", time.tv_sec, time.tv_nsec);
+}
+
+class Listing {
+ public:
+  explicit Listing(const std::string& warehouse_path) {
+    seen_.insert(fs::weakly_canonical(warehouse_path));
+  }
+
+  void add(const std::string& name, bool in_folder) {
+    const struct statx status = status_of(name);
+    if (!S_ISDIR(status.stx_mode) && !S_ISREG(status.stx_mode)) {
+      if (!in_folder) files.push_back({.path = name, .is_pipe = true});
+      return;
+    }
+    InputFileInfo file{.path = fs::canonical(name),
+                       .size_bytes = static_cast<int64_t>(status.stx_size)};
+    if (!seen_.insert(file.path).second) return;
+    if (S_ISDIR(status.stx_mode)) return add_folder(file.path);
+
+    // An inode's number is used again, but not with the same time of birth.
+    if ((status.stx_mask & STATX_BTIME) != 0 && status.stx_btime.tv_sec != 0) {
+      file.identity = fmt::format("{:x}.{}", status.stx_ino, spell(status.stx_btime));
+    }
+    file.version = fmt::format("{:x}.{}", status.stx_size, spell(status.stx_ctime));
+    if (file.identity.empty() || seen_.insert(file.identity).second)
+      files.push_back(std::move(file));
+  }
+
+  std::vector<InputFileInfo> files;
+
+ private:
+  void add_folder(const std::string& folder) {
+    std::error_code error;
+    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
+    if (error) fail(ErrorKind::io, "cannot list {}: {}", folder, error.message());
+    std::ranges::sort(entries);
+    for (const fs::directory_entry& entry : entries) {
+      const std::string name = entry.path().filename();
+      if (name.starts_with('.')) continue;
+      if (!name.starts_with('_')) {
+        add(entry.path(), true);
+      } else if (!fs::is_empty(entry, error)) {
+        log::warn("{} is left out, as its name begins with _; name it to ingest it",
+                  entry.path().string());
+      }
+    }
+  }
+
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+std::vector<InputFileInfo> list_input_files(const std::vector<std::string>& sources,
+                                            const std::string& warehouse_path) {
+  Listing listing(warehouse_path);
+  for (const std::string& source : sources) {
+    if (source == "-") {
+      listing.files.push_back({.path = source, .is_pipe = true});
+    } else {
+      listing.add(local_path(source), false);
+    }
+  }
+  return std::move(listing.files);
+}
+
+}  // namespace frazil

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace frazil {
+
+struct InputFileInfo {
+  std::string path;  // Absolute, without links. For a pipe, as given.
+  bool is_pipe = false;
+  int64_t size_bytes = 0;
+  std::string identity;  // Stays the same when the file is renamed. Empty if the system has none.
+  std::string version;   // Changes whenever the file does.
+};
+
+// The files that the sources name, each once, and a folder's in order of name. Within a folder,
+// names that begin with a dot or an underscore are left out, as Hadoop and Spark do, and so is the
+// warehouse.
+std::vector<InputFileInfo> list_input_files(const std::vector<std::string>& sources,
+                                            const std::string& warehouse_path);
+
+}  // namespace frazil

@@ -1,0 +1,49 @@
+#include "ingest/json/targets.h"
+
+#include "base/text.h"
+#include "ingest/json/column_keys.h"
+
+namespace frazil {
+
+struct Target::Context {
+  const Field* time_field;
+  const Field* skipped;
+  bool has_room;
+};
+
+void Target::build(const Schema& schema, Column& root, const Field* time_field,
+                   const Field* skipped) {
+  column = &root;
+  add_children(schema.fields, 0, {time_field, skipped, count_columns(schema.fields) < kMaxColumns});
+}
+
+void Target::add_children(const std::vector<Field>& fields, int depth, const Context& context) {
+  can_grow = context.has_room && depth < kMaxColumnDepth;
+  children.reserve(fields.size());
+  Target** link = &first;
+  for (const Field& each : fields) {
+    if (&each == context.skipped) continue;
+    Target& child = children.emplace_back();
+    child.kind = each.type.kind;
+    child.is_time_field = &each == context.time_field;
+    child.column = &column->child(each.id);
+    child.field = &each;
+    child.add_children(each.type.fields, depth + 1, context);
+    if (each.required) required.push_back(&child);
+
+    // A key that JSON must escape is not its own spelling, and gets one when it is first seen.
+    const std::string_view key = key_of(each);
+    child.spelling = key.contains('\\') ? "\"" : key;
+    child.spelling.reserve(16);
+    by_key.emplace(fold_case(key), &child);
+    *link = &child;
+    link = &child.next;
+  }
+}
+
+void Target::clear() {
+  elements = 0;
+  for (Target& child : children) child.clear();
+}
+
+}  // namespace frazil

@@ -1,0 +1,133 @@
+// A ledger is a list of immutable files, oldest first, in which a later mark overrides an earlier
+// one. A commit adds a file, and folds into it those before it that are not much larger. So the
+// list stays short, and a mark is rewritten only a few times, however many there are.
+
+#include <fmt/ranges.h>
+
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "format/json.h"
+#include "ingest/mark_book.h"
+
+namespace frazil {
+namespace {
+
+constexpr std::string_view kLedgerKey = "frazil.ingest.ledger";
+constexpr int kFormatVersion = 1;
+
+std::vector<std::string> file_names(const Properties& properties) {
+  const std::string list = get_text(properties, kLedgerKey);
+  const std::vector<std::string_view> names = split(list, ',');
+  return {names.begin(), names.end()};
+}
+
+std::string location_of(const Table& table, std::string_view name) {
+  // The names come from metadata that anyone may edit, and some get deleted.
+  if (name.contains('/'))
+    fail(ErrorKind::invalid_data, "'{}' is not the name of a ledger file", name);
+  return fmt::format("{}/ledger/{}.json", table.state_location(), name);
+}
+
+std::string encode(const Marks& marks) {
+  JsonWriter json;
+  json.object([&] {
+    json.member("format-version", kFormatVersion);
+    json.key("files").array(marks, [&](const Marks::value_type& entry) {
+      json.object([&] {
+        json.member("path", entry.first);
+        json.member("position", entry.second.position);
+        json.member("proof", entry.second.proof);
+      });
+    });
+  });
+  return json.finish();
+}
+
+Marks decode(std::string_view text) {
+  const JsonDocument document(text);
+  if (const int version = document.root().get<int32_t>("format-version");
+      version != kFormatVersion) {
+    fail(ErrorKind::unsupported, "its format version {} needs a newer Frazil", version);
+  }
+  Marks marks;
+  for (const Json& file : document.root().at("files").elements()) {
+    marks[file.get<std::string>("path")] = {file.get<int64_t>("position"),
+                                            file.get<std::string>("proof")};
+  }
+  return marks;
+}
+
+class Ledger final : public MarkBook {
+ public:
+  const Marks& read(const Table& table) override {
+    std::vector<std::string> names = file_names(table.metadata().properties);
+    if (names == names_) return marks_;
+    std::erase_if(files_,
+                  [&](const auto& file) { return !std::ranges::contains(names, file.first); });
+    Marks marks;
+    for (const std::string& name : names) {
+      if (!files_.contains(name)) files_[name] = load(table, name);
+      for (const auto& [stream, mark] : files_[name]) marks[stream] = mark;
+    }
+    names_ = std::move(names);
+    marks_ = std::move(marks);
+    return marks_;
+  }
+
+  void write(const Table& table, Transaction& transaction, const Marks& moved,
+             Properties& summary) override {
+    read(table);
+    std::vector<std::string> names = names_;
+    Marks marks = moved;
+    for (; !names.empty() && files_.at(names.back()).size() <= 2 * marks.size(); names.pop_back()) {
+      marks.insert_range(files_.at(names.back()));
+    }
+    names.push_back(random_uuid());
+    transaction.write_file(location_of(table, names.back()), encode(marks));
+    files_[names.back()] = std::move(marks);
+
+    const std::string list = fmt::to_string(fmt::join(names, ","));
+    transaction.set_property(std::string(kLedgerKey), list);
+    summary.emplace(kLedgerKey, list);
+  }
+
+ private:
+  static Marks load(const Table& table, const std::string& name) {
+    const std::string location = location_of(table, name);
+    try {
+      return decode(table.store().read(location));
+    } catch (const Error& error) {
+      fail(error.kind(),
+           "cannot tell which files {} already holds, as its ledger {} is unreadable: {}",
+           to_string(table.name()), location, error.what());
+    }
+  }
+
+  std::map<std::string, Marks> files_;
+  std::vector<std::string> names_;
+  Marks marks_;
+};
+
+}  // namespace
+
+std::unique_ptr<MarkBook> make_ledger() {
+  return std::make_unique<Ledger>();
+}
+
+void expire_ledger_files(const Table& table, std::span<const Snapshot> expired) {
+  std::set<std::string> unused;
+  for (const Snapshot& snapshot : expired) unused.insert_range(file_names(snapshot.summary));
+  if (unused.empty()) return;
+  const auto keep = [&](const Properties& holder) {
+    for (const std::string& name : file_names(holder)) unused.erase(name);
+  };
+  keep(table.metadata().properties);
+  for (const Snapshot& snapshot : table.metadata().snapshots) keep(snapshot.summary);
+  for (const std::string& name : unused) table.store().discard(location_of(table, name));
+}
+
+}  // namespace frazil

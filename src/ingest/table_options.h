@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "frazil/ingest.h"
+#include "ingest/json/record_parser.h"
+#include "table/transaction.h"
+
+namespace frazil {
+
+// What an ingest's options ask of its table. Each method throws a usage error if they cannot be
+// met.
+struct TableOptions {
+  explicit TableOptions(const IngestOptions& options);
+
+  // Takes on the time field that the table remembers, and checks the rest against it.
+  void match(const TableMetadata& table);
+
+  bool is_remembered(const TableMetadata& table) const;
+  void remember(Transaction& transaction) const;
+
+  // For a new table.
+  PartitionSpec spec_for(const Schema& schema) const;
+
+  TableName name;
+  TimeRule time;
+  std::optional<std::vector<PartitionTerm>> partition_by;
+  Properties properties;
+  int64_t commit_every_ms;
+  bool accept_gap;
+};
+
+}  // namespace frazil
