@@ -5,7 +5,7 @@
 #include <duckdb/planner/expression/bound_constant_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 
-#include "base/error.h"
+#include "engine/errors.h"
 #include "engine/file_layout.h"
 #include "engine/hadoop_lz4.h"
 #include "engine/store_file_system.h"
@@ -17,6 +17,27 @@ using duckdb::BoundCastExpression;
 using duckdb::BoundReferenceExpression;
 using duckdb::make_uniq;
 using ParquetType = duckdb_parquet::Type;
+
+// DuckDB reports some damage without naming the file, and some as an internal error, after which
+// it refuses every query.
+class DataFileReader : public duckdb::ParquetReader {
+ public:
+  using ParquetReader::ParquetReader;
+
+  duckdb::AsyncResult Scan(duckdb::ClientContext& context, duckdb::GlobalTableFunctionState& global,
+                           duckdb::LocalTableFunctionState& local,
+                           duckdb::DataChunk& chunk) override {
+    try {
+      return ParquetReader::Scan(context, global, local, chunk);
+    } catch (const std::exception& thrown) {
+      using enum duckdb::ExceptionType;
+      const duckdb::ErrorData error(thrown);
+      if (error.Type() != INTERNAL && error.Type() != INVALID) throw;
+      throw_into_duckdb({ErrorKind::invalid_data,
+                         fmt::format("cannot read {}: {}", file.path, error.RawMessage())});
+    }
+  }
+};
 
 // DuckDB would skip row groups that hold a match on the word of these.
 void drop_misleading_statistics(duckdb_parquet::ColumnMetaData& chunk) {
@@ -85,7 +106,7 @@ duckdb::shared_ptr<duckdb::BaseFileReader> open_data_file(duckdb::ClientContext&
   options.can_have_nan = true;  // Parquet's bounds leave NaN out.
   duckdb::shared_ptr<duckdb::ParquetReader> reader;
   try {
-    reader = duckdb::make_shared_ptr<duckdb::ParquetReader>(context, info, options);
+    reader = duckdb::make_shared_ptr<DataFileReader>(context, info, options);
   } catch (const std::exception& error) {
     fail(ErrorKind::invalid_data, "cannot read the footer of {}: {}", file.path,
          duckdb::ErrorData(error).RawMessage());

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "engine/int96.h"
 #include "engine/parquet_tree.h"
 #include "engine/types.h"
 
@@ -105,7 +106,7 @@ class Matcher {
     const Match* match = find_match(top_level_, field.id);
 
     // The specification puts a partition's value after field ids, but before the name mapping.
-    if (match == nullptr || !match->node->element->__isset.field_id) {
+    if (match == nullptr || !has_field_id(*match->node)) {
       if (const Value* value = partition_value(field.id)) return to_duckdb(field.type, *value);
     }
     if (match != nullptr) return column(*match, field, type, wanted.GetChildIndexes());
@@ -114,11 +115,17 @@ class Matcher {
   }
 
  private:
+  // An id that this table never gave out means nothing here, so the name mapping may speak instead.
+  bool has_field_id(const ParquetNode& node) const {
+    return node.element->__isset.field_id &&
+           node.element->field_id <= source_.table.metadata->last_column_id;
+  }
+
   MatchesById members_by_id(const Match& group) const {
     MatchesById matches;
     for (const ParquetNode& child : group.node->children) {
       const NameMapping* mapping = mapping_of(group.mapping, child.element->name);
-      if (child.element->__isset.field_id) {
+      if (has_field_id(child)) {
         matches[child.element->field_id] = {&child, mapping};
       } else if (mapping != nullptr && mapping->id) {
         matches.try_emplace(*mapping->id, &child, mapping);
@@ -196,7 +203,12 @@ class Matcher {
 
   StoredColumn leaf(const ParquetNode& node, const Field& field, const LogicalType& type) const {
     ParquetColumnSchema schema = leaf_schema(node);
-    if (decodes_as(schema, type.id())) schema.type = type;
+    const bool decodes = decodes_as(schema, type.id());
+    if (decodes && node.element->type == duckdb_parquet::Type::INT96) {
+      schema.type = int96_type();
+      return {std::move(schema)};
+    }
+    if (decodes) schema.type = type;
     if (schema.type != type && !casts_exactly(schema.type, type)) {
       fail_mismatch(field, schema.type.ToString());
     }

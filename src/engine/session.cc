@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <duckdb/execution/executor.hpp>
 #include <duckdb/main/config.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/database.hpp>
@@ -14,6 +15,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "engine/errors.h"
+#include "engine/int96.h"
 #include "engine/sql_text.h"
 #include "engine/store_file_system.h"
 #include "engine/value_writer.h"
@@ -96,6 +98,23 @@ SqlColumn::Kind kind_of(const duckdb::LogicalType& type) {
                                                                      : SqlColumn::Kind::other;
 }
 
+// A worker that fails interrupts the others. Fetching would report only that interruption, and
+// discard its cause.
+void wait_for_rows(duckdb::StreamQueryResult& stream) {
+  if (!stream.IsOpen()) return;
+  try {
+    for (auto state = stream.ExecuteTask(); !duckdb::StreamQueryResult::IsChunkReady(state);
+         state = stream.ExecuteTask()) {
+      if (state == duckdb::StreamExecutionResult::BLOCKED) stream.WaitForTask();
+    }
+  } catch (const duckdb::InterruptException&) {
+    duckdb::Executor& executor = stream.context->GetExecutor();
+    if (executor.HasError()) engine::throw_from_duckdb(executor.GetError());
+    throw;
+  }
+  if (stream.HasError()) engine::throw_from_duckdb(stream.GetErrorObject());
+}
+
 class StreamedResult : public SqlResult {
  public:
   StreamedResult(duckdb::QueryResult& result, const std::atomic<bool>& cancelled)
@@ -128,6 +147,9 @@ class StreamedResult : public SqlResult {
  private:
   bool fetch() {
     if (cancelled_) throw duckdb::InterruptException();
+    if (result_.type == duckdb::QueryResultType::STREAM_RESULT) {
+      wait_for_rows(result_.Cast<duckdb::StreamQueryResult>());
+    }
     writers_.clear();
     row_ = 0;
     chunk_ = result_.FetchRaw();
@@ -152,6 +174,7 @@ class StreamedResult : public SqlResult {
 struct SqlSession::State {
   explicit State(const Warehouse& shown)
       : warehouse(shown), database(open_database(shown.options())), connection(database) {
+    engine::register_int96_casts(database.instance->config);
     engine::register_warehouse(database.instance->config, warehouse);
     const auto result = connection.Query(kSetUp);
     if (result->HasError()) result->ThrowError();

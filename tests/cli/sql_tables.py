@@ -1,0 +1,81 @@
+"""Tables for the SQL tests, written by PyIceberg."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.table import Table
+from pyiceberg.typedef import Record
+
+
+def create(catalog, name, schema, partition_by=(), **properties) -> Table:
+    """`partition_by` holds pairs of a column and a transform."""
+    catalog.create_namespace_if_not_exists(name.rpartition(".")[0])
+    table = catalog.create_table(name, schema, properties=properties)
+    if partition_by:
+        with table.update_spec() as spec:
+            for column, transform in partition_by:
+                spec.add_field(column, transform)
+    return table
+
+
+def append(table, rows) -> None:
+    table.append(pa.Table.from_pylist(rows, schema=table.schema().as_arrow()))
+
+
+def create_ids(catalog, name, *files) -> Table:
+    """A table with one column, `id`, and a commit for each list of values."""
+    table = create(catalog, name, pa.schema({"id": pa.int64()}))
+    for ids in files:
+        append(table, [{"id": value} for value in ids])
+    return table
+
+
+def map_names(table) -> None:
+    mapping = table.schema().name_mapping.model_dump_json()
+    with table.transaction() as transaction:
+        transaction.set_properties({"schema.name-mapping.default": mapping})
+
+
+def register(table, path: Path, partition=(), **claims) -> None:
+    """Adds a file as it is, without metrics. `claims` override what the manifest says of it."""
+    if "record_count" not in claims:
+        footer = pq.read_metadata(path)
+        groups = map(footer.row_group, range(footer.num_row_groups))
+        claims["record_count"] = sum(group.num_rows for group in groups)
+    fields = {
+        "content": DataFileContent.DATA,
+        "file_path": f"file://{path}",
+        "file_format": FileFormat.PARQUET,
+        "partition": Record(*partition),
+        "file_size_in_bytes": path.stat().st_size,
+    }
+    file = DataFile.from_args(**fields | claims)
+    file.spec_id = table.spec().spec_id
+    with table.transaction() as transaction, transaction.update_snapshot().fast_append() as change:
+        change.append_data_file(file)
+
+
+def edit_metadata(table, edit) -> None:
+    """Changes the current metadata file in place, for what PyIceberg cannot write."""
+    path = Path(table.metadata_location.removeprefix("file://"))
+    metadata = json.loads(path.read_text())
+    edit(metadata)
+    path.write_text(json.dumps(metadata))
+
+
+def files_kept_and_skipped(frazil, query, table=None) -> tuple[int, int]:
+    """What EXPLAIN ANALYZE says of the scan of `table`, or of the only scan."""
+    (plan,) = frazil.sql(f"explain (analyze, format json) {query}")
+    nodes = [json.loads(plan["explain_value"])]
+    for node in nodes:
+        nodes.extend(node["children"])
+    details = (node.get("extra_info", {}) for node in nodes)
+    (scan,) = (d for d in details if "Files Kept" in d and table in (None, d["Table"]))
+    return int(scan["Files Kept"]), int(scan["Files Skipped"])
+
+
+def ids(frazil, source) -> list[int]:
+    return [row["id"] for row in frazil.sql(f"select id from {source} order by id")]

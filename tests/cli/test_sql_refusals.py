@@ -1,0 +1,151 @@
+"""What cannot be read rightly is an error that names its cause."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyiceberg.manifest import DataFileContent, FileFormat, ManifestContent, ManifestWriterV2
+from pyiceberg.transforms import IdentityTransform
+
+from tests.cli.sql_tables import (
+    append,
+    create,
+    create_ids,
+    edit_metadata,
+    ids,
+    map_names,
+    register,
+)
+
+
+def only_file(table):
+    (task,) = table.scan().plan_files()
+    return Path(task.file.file_path.removeprefix("file://"))
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "insert into db.t values (2)",
+        "update db.t set id = 2",
+        "delete from db.t",
+        "truncate db.t",
+        "merge into db.t using (select 1 id) using (id) when matched then delete",
+        "create table db.u (id int)",
+        "create table u as select 1",
+        "create view db.v as select 1",
+        "create index i on db.t (id)",
+        "create schema other",
+        "alter table db.t add column x int",
+        "drop table db.t",
+        "drop schema db cascade",
+    ],
+)
+def test_writes_are_refused(frazil, catalog, statement):
+    create_ids(catalog, "db.t", [1])
+    assert "SQL cannot change Iceberg tables" in frazil.fails("sql", statement)
+    assert ids(frazil, "db.t") == [1]
+
+
+def test_extensions_are_not_loaded(frazil):
+    assert "cannot be installed or loaded" in frazil.fails("sql", "load spatial")
+    query = "select bool_or(value::bool) from duckdb_settings() where name like 'auto%_known_ext%'"
+    assert frazil.value(query) is False
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (DataFileContent.POSITION_DELETES, "position delete files"),
+        (DataFileContent.EQUALITY_DELETES, "equality delete files"),
+    ],
+)
+def test_delete_files_are_refused_where_they_apply(frazil, catalog, monkeypatch, content, name):
+    table = create(catalog, "db.t", pa.schema({"id": pa.int64()}), [("id", IdentityTransform())])
+    append(table, [{"id": 1}])
+    stand_in = only_file(table)
+    append(table, [{"id": 2}])
+    before = table.current_snapshot().snapshot_id
+    # PyIceberg writes no delete manifests of its own accord.
+    data_header = ManifestWriterV2._meta.fget
+    deletes_header = property(lambda writer: data_header(writer) | {"content": "deletes"})
+    monkeypatch.setattr(ManifestWriterV2, "_meta", deletes_header)
+    monkeypatch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
+    register(table, stand_in, [1], content=content, equality_ids=[1])
+
+    assert name in frazil.fails("sql", "select count(*) from db.t")
+    assert ids(frazil, "db.t where id = 2") == [2]
+    assert ids(frazil, f"db.t at (version => {before})") == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("claims", "message"),
+    [
+        ({"file_format": FileFormat.ORC}, "ORC data files"),
+        ({"file_format": FileFormat.AVRO}, "AVRO data files"),
+        ({"key_metadata": b"key"}, "encryption"),
+        ({"record_count": 5}, "has 2 rows, but its manifest says 5"),
+        ({"file_size_in_bytes": 9}, "bytes, but its manifest says 9"),
+    ],
+)
+def test_what_a_manifest_says_is_heeded(frazil, catalog, claims, message):
+    file = only_file(create_ids(catalog, "db.source", [1, 2]))
+    register(create_ids(catalog, "db.t"), file, **claims)
+    for query in ("from db.t", "select count(*) from db.t"):
+        error = frazil.fails("sql", query)
+        assert message in error
+        assert file.name in error
+
+
+def test_a_missing_or_damaged_file_is_an_error(frazil, catalog):
+    file = only_file(create_ids(catalog, "db.t", [1]))
+    file.write_bytes(bytes(file.stat().st_size))
+    assert file.name in frazil.fails("sql", "from db.t")
+    file.unlink()
+    error = frazil.fails("sql", "select count(*) from db.t")
+    assert file.name in error
+    assert "No such file" in error
+
+
+@pytest.mark.parametrize("value", [1.5, "1", [1], {"a": 1}])
+def test_a_column_of_another_type_is_not_converted(frazil, catalog, tmp_path, value):
+    pq.write_table(pa.table({"id": [value]}), tmp_path / "other.parquet")
+    table = create_ids(catalog, "db.t")
+    map_names(table)
+    register(table, tmp_path / "other.parquet")
+    assert "column id of db.t: it is long" in frazil.fails("sql", "from db.t")
+
+
+def test_version_3_features_are_refused_where_they_are_read(frazil, catalog):
+    table = create(catalog, "db.t", pa.schema({"id": pa.int64(), "nanos": pa.int64()}))
+    append(table, [{"id": 1, "nanos": 2}])
+
+    def upgrade(metadata):
+        metadata.update({"format-version": 3, "next-row-id": 0, "last-column-id": 3})
+        fields = metadata["schemas"][0]["fields"]
+        fields[1]["type"] = "timestamp_ns"
+        fields.append(
+            {"id": 3, "name": "added", "type": "int", "required": False, "initial-default": 7}
+        )
+
+    edit_metadata(table, upgrade)
+    assert "timestamp_ns" in frazil.fails("sql", "select nanos from db.t")
+    assert "default value" in frazil.fails("sql", "select added from db.t")
+    assert "default value" in frazil.fails("sql", "select id from db.t where added = 7")
+    assert ids(frazil, "db.t") == [1]
+
+
+def test_a_damaged_table_does_not_hide_the_others(frazil, catalog):
+    create_ids(catalog, "db.good")
+    edit_metadata(create_ids(catalog, "db.bad"), dict.clear)
+    done = frazil.run("sql", "show tables", "--format", "csv")
+    assert done.stdout == "namespace,name\ndb,good\n"
+    assert "db.bad" in done.stderr
+
+
+def test_a_damaged_page_names_its_file(frazil, catalog):
+    file = only_file(create_ids(catalog, "db.t", range(100)))
+    with file.open("r+b") as opened:
+        opened.write(b"PAR1" + b"\xff" * 20)
+    assert file.name in frazil.fails("sql", "from db.t")

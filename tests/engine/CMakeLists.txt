@@ -1,0 +1,1 @@
+frazil_tests(engine LINKS frazil_engine)
