@@ -78,6 +78,7 @@ int run(int argc, char** argv, Context& context) {
   app.get_formatter()->enable_footer_formatting(false);
   add_global_options(app, context);
   add_ingest_command(app, context);
+  add_sql_command(app, context);
   add_inspect_commands(app, context);
   app.footer(
       "Example:\n"
