@@ -122,7 +122,7 @@ bool Destination::adopt(const std::shared_ptr<ChunkParser>& proposal) {
 void Destination::follow_table() {
   const TableMetadata& table = table_->metadata();
   if (writer_ && suits(*parser_, table)) return;
-  table_->require_writable();
+  require_writable(table_->metadata());
   options_.match(table);
   if (writer_) round_->files.append_range(writer_->finish());
   const int64_t memory = warehouse_.options().memory_bytes;
