@@ -14,6 +14,7 @@ dependencies:
   - pip
   # Libraries
   - cli11=2
+  - croaring
   - fmt=12
   - libboost-headers
   - libdeflate=1

@@ -28,15 +28,20 @@ function(frazil_layer name)
   endforeach()
 endfunction()
 
-# frazil_tests(NAME [LINKS library...]) makes build/bin/NAME_tests from the current folder.
+# frazil_tests(NAME [UNREGISTERED] [LINKS library...])
+#
+# Makes build/bin/NAME_tests from the current folder. ctest runs it unless it is UNREGISTERED.
 function(frazil_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 tests "" "" "LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 tests "UNREGISTERED" "" "LINKS")
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   # Tests spend their time in the library, so optimizing them only slows the build.
   target_compile_options(${name}_tests PRIVATE -O0 -g0)
   target_link_libraries(${name}_tests PRIVATE ${tests_LINKS} GTest::gmock GTest::gtest_main rapidcheck)
+  if(tests_UNREGISTERED)
+    return()
+  endif()
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=20260901")
 endfunction()

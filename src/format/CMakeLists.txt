@@ -1,7 +1,10 @@
 find_package(libdeflate REQUIRED)
+find_package(roaring REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Snappy REQUIRED)
 find_package(zstd REQUIRED)
+find_library(LZ4_LIBRARY lz4 REQUIRED)
 
 frazil_layer(format USES base
-  LINKS libdeflate::libdeflate_shared simdjson::simdjson Snappy::snappy zstd::libzstd)
+  LINKS libdeflate::libdeflate_shared roaring::roaring simdjson::simdjson Snappy::snappy
+        zstd::libzstd ${LZ4_LIBRARY})

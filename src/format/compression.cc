@@ -1,6 +1,7 @@
 #include "format/compression.h"
 
 #include <libdeflate.h>
+#include <lz4frame.h>
 #include <snappy.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -73,6 +74,21 @@ void decompress_deflate(std::string_view input, Buffer<char>& out) {
 
 void decompress_gzip(std::string_view input, Buffer<char>& out) {
   inflate("gzip", libdeflate_gzip_decompress, input, out);
+}
+
+void decompress_lz4_frame(std::string_view input, Buffer<char>& out) {
+  decompress_growing(input, out, [&](char* output, size_t room) -> std::optional<size_t> {
+    LZ4F_dctx* created = nullptr;
+    LZ4F_createDecompressionContext(&created, LZ4F_VERSION);
+    const auto state = own(created, LZ4F_freeDecompressionContext);
+    size_t size = room;
+    size_t consumed = input.size();
+    const size_t left =
+        LZ4F_decompress(state.get(), output, &size, input.data(), &consumed, nullptr);
+    if (left == 0) return size;
+    if (LZ4F_isError(left) != 0 || size < room) fail_corrupt("lz4");
+    return std::nullopt;
+  });
 }
 
 void decompress_snappy(std::string_view input, Buffer<char>& out) {

@@ -13,6 +13,7 @@ void compress_deflate(std::string_view input, Buffer<char>& out);
 
 void decompress_deflate(std::string_view input, Buffer<char>& out);
 void decompress_gzip(std::string_view input, Buffer<char>& out);
+void decompress_lz4_frame(std::string_view input, Buffer<char>& out);
 void decompress_snappy(std::string_view input, Buffer<char>& out);
 void decompress_zstd(std::string_view input, Buffer<char>& out);
 

@@ -89,7 +89,7 @@ void read_layout(const Json& json, TableMetadata& table) {
   const auto has = [&](std::string_view key) { return table.format_version > 1 || json.find(key); };
   if (has("schemas")) {
     table.schemas = json.at("schemas").read_each(read_schema);
-    table.current_schema_id = json.get<int>("current-schema-id");
+    table.current_schema_id = table.schema(json.get<int>("current-schema-id")).id;
   } else {
     table.current_schema_id = table.schemas.emplace_back(read_schema(json.at("schema"))).id;
   }
@@ -97,7 +97,7 @@ void read_layout(const Json& json, TableMetadata& table) {
     table.specs = json.at("partition-specs").read_each([](const Json& spec) {
       return PartitionSpec{spec.get<int>("spec-id"), read_partition_fields(spec.at("fields"))};
     });
-    table.default_spec_id = json.get<int>("default-spec-id");
+    table.default_spec_id = table.spec(json.get<int>("default-spec-id")).id;
   } else {
     table.specs.push_back({0, read_partition_fields(json.at("partition-spec"))});
   }
@@ -146,7 +146,6 @@ void check_references(const TableMetadata& table) {
   if (table.schema().highest_field_id() > table.last_column_id) {
     fail(ErrorKind::invalid_data, "the schema has a column id above 'last-column-id'");
   }
-  table.spec();  // It throws if there is none.
   for (const auto& [name, ref] : table.refs) {
     if (table.find_snapshot(ref.snapshot_id) == nullptr) {
       fail(ErrorKind::invalid_data, "{} points at the snapshot {}, which is missing", name,

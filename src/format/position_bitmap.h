@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace frazil {
+
+// A set of row positions in one data file. Copies share it, and it never changes.
+class PositionBitmap {
+ public:
+  // Takes Roaring's portable 64-bit form. Both throw `invalid_data`, naming `path`.
+  static PositionBitmap decode(std::string_view bytes, std::string_view path);
+  // Takes a `deletion-vector-v1` blob, which frames that form with a length and a checksum.
+  static PositionBitmap decode_deletion_vector(std::string_view blob, std::string_view path);
+
+  int64_t size() const;
+  // The positions from `begin` up to but not including `end`, in order.
+  std::vector<int64_t> positions(int64_t begin, int64_t end) const;
+
+ private:
+  explicit PositionBitmap(std::string_view bytes);
+
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace frazil

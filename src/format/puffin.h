@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/table_metadata.h"
+
+// Puffin files, which hold statistics and deletion vectors. Errors name `path`.
+namespace frazil {
+
+struct PuffinBlob {
+  std::string type;
+  std::vector<FieldId> fields;
+  SnapshotId snapshot_id = 0;
+  int64_t sequence_number = 0;
+  int64_t offset = 0;
+  int64_t length = 0;
+  std::string codec;  // Empty if the blob is not compressed.
+  Properties properties;
+};
+
+struct PuffinFooter {
+  std::vector<PuffinBlob> blobs;
+  Properties properties;
+};
+
+// Each takes the whole file.
+PuffinFooter decode_puffin_footer(std::string_view file, std::string_view path);
+std::string decode_puffin_blob(std::string_view file, const PuffinBlob& blob,
+                               std::string_view path);
+
+}  // namespace frazil
