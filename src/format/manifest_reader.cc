@@ -116,6 +116,9 @@ Value read_partition_value(avro::Input& in, const avro::Node& node, const Type& 
     case Kind::fixed: {
       const auto bytes =
           node.kind == Kind::fixed ? in.read_fixed(node.fixed_size) : in.read_bytes();
+      if (type.kind == TypeKind::fixed && std::ssize(bytes) != type.length) {
+        avro::fail_damaged("a partition value has the wrong length");
+      }
       return type.kind == TypeKind::other ? Value(std::string(bytes)) : decode_value(type, bytes);
     }
     default:
@@ -137,11 +140,15 @@ void read_integers(avro::Input& in, const avro::Node& array, std::vector<Integer
   });
 }
 
+// Against Avro's rules, recent Java writes a length before a partition value of type fixed.
+enum class FixedForm { bare, after_length };
+
 class ManifestReader {
  public:
   ManifestReader(std::string_view bytes, const ManifestFile& manifest, const TableMetadata& table,
-                 const ManifestReadOptions& options)
+                 const ManifestReadOptions& options, FixedForm fixed_form)
       : manifest_(manifest),
+        fixed_form_(fixed_form),
         spec_(table.spec(manifest.spec_id)),
         partition_types_(table.partition_types(spec_)),
         file_(bytes),
@@ -208,6 +215,10 @@ class ManifestReader {
              to_string(partition_types_[index]));
       }
       plan_.push_back({kPartitionValue, field, index});
+      if (fixed_form_ == FixedForm::after_length &&
+          partition_types_[index].kind == TypeKind::fixed) {
+        plan_.back().slot.node = std::make_shared<avro::Node>(Kind::bytes);
+      }
     }
   }
 
@@ -303,6 +314,7 @@ class ManifestReader {
   }
 
   const ManifestFile& manifest_;
+  FixedForm fixed_form_;
   const PartitionSpec& spec_;
   std::vector<Type> partition_types_;
   avro::ContainerReader file_;
@@ -310,6 +322,26 @@ class ManifestReader {
   std::vector<Step> plan_;
   std::array<int64_t, 3> counts_{};  // By EntryStatus.
 };
+
+// Nothing in a file says which form it has, but only in the right one do lengths and rows add up.
+FixedForm find_fixed_form(std::string_view bytes, const ManifestFile& manifest,
+                          const TableMetadata& table) {
+  const std::vector<Type> types = table.partition_types(table.spec(manifest.spec_id));
+  if (!std::ranges::contains(types, TypeKind::fixed, &Type::kind)) return FixedForm::bare;
+  try {
+    ManifestReader reader(bytes, manifest, table, {std::vector<FieldId>()},
+                          FixedForm::after_length);
+    std::array left{manifest.existing_rows, manifest.added_rows, manifest.deleted_rows};
+    for (ManifestEntry entry; reader.next(entry);) {
+      std::optional<int64_t>& rows = left[static_cast<size_t>(entry.status)];
+      if (rows && __builtin_sub_overflow(*rows, entry.file.record_count, &*rows)) break;
+    }
+    const bool adds_up = std::ranges::all_of(left, [](auto rows) { return rows.value_or(0) == 0; });
+    return adds_up ? FixedForm::after_length : FixedForm::bare;
+  } catch (const Error&) {
+    return FixedForm::bare;
+  }
+}
 
 }  // namespace
 
@@ -321,7 +353,7 @@ void decode_manifest(std::string_view bytes, const ManifestFile& manifest,
       fail(ErrorKind::invalid_data, "it has {} bytes, but the manifest list says {}", bytes.size(),
            manifest.size_bytes);
     }
-    return ManifestReader(bytes, manifest, table, options);
+    return ManifestReader(bytes, manifest, table, options, find_fixed_form(bytes, manifest, table));
   });
   ManifestEntry entry;
   while (decoding("manifest", manifest.path, [&] { return reader.next(entry); })) visit(entry);

@@ -76,8 +76,8 @@ std::string avro_type(const PartitionField& field, const Type& type) {
                                type.precision, type.scale));
     case TypeKind::uuid:
       return fixed(16, R"(,"logicalType":"uuid")");
+    // Java reads an Avro fixed as if a length came first, and others do not. All agree on bytes.
     case TypeKind::fixed:
-      return fixed(type.length, "");
     case TypeKind::binary:
       return R"("bytes")";
     default:

@@ -100,7 +100,6 @@ void write_partition_value(avro::Output& out, const Type& type, const Value& val
     case TypeKind::uuid:
       return write_fixed_value(out, type, value, 16);
     case TypeKind::fixed:
-      return write_fixed_value(out, type, value, type.length);
     case TypeKind::string:
     case TypeKind::binary:
       return out.write_bytes(std::get<std::string>(value));

@@ -241,6 +241,24 @@ TEST(Manifests, OfOtherEnginesAreReadByFieldId) {
               FailsWith(ErrorKind::unsupported, "\"xz\""));
 }
 
+TEST(Manifests, MayHoldFixedValuesWithOrWithoutJavasLength) {
+  std::string schema(kForeignSchema);
+  const std::string_view old_type = R"("int","field-id":1000)";
+  schema.replace(schema.find(old_type), old_type.size(),
+                 R"({"type":"fixed","name":"x","size":2},"field-id":1000)");
+  const TableMetadata table = make_table("x fixed[2]", "x");
+  const ManifestFile listing{.path = "m.avro", .existing_rows = 5000};
+  // Both forms of this value parse either way, so only the number of rows tells them apart.
+  const std::string value = "\x04\x80";
+  for (const std::string& stored : {value, record_of({value})}) {
+    const std::string record =
+        record_of({0, 1, "f", "ORC", 1}) + stored + record_of({5000, 600, 64, 0, 1});
+    const auto entries = decode_entries(foreign_container(schema, {record}), listing, table);
+    EXPECT_EQ(entries.at(0).file.partition, Partition{value});
+    EXPECT_EQ(entries.at(0).file.record_count, 5000);
+  }
+}
+
 TEST(Manifests, OutliveTheirPartitionColumns) {
   TableMetadata table = make_table("x float; d decimal(4,2); s string", "x,d,s");
   const Partition partition{1.5, Int128{-129}, "s"s};
