@@ -13,6 +13,8 @@ namespace {
 
 constexpr int kAttemptMs = 5000;
 constexpr int64_t kRetryAfterMs = 200;
+constexpr int64_t kRefreshEveryMs = 1000;
+constexpr int kRefreshWaitMs = 400;
 constexpr int64_t kStopCheckMs = 50;
 constexpr int64_t kMissingTopicMs = 10'000;  // A broker that has just started may not know it yet.
 constexpr int64_t kLastPublishMs = 500;
@@ -130,6 +132,16 @@ void Cluster::send(Request& request) {
   request.send(options.get(), request.reply.get());
 }
 
+// librdkafka sends a request to the broker that the cluster last named for it. If that one has
+// died, it waits for minutes before it asks for another name.
+void Cluster::refresh_brokers() {
+  const rd_kafka_metadata_t* metadata = nullptr;
+  if (rd_kafka_metadata(client_.get(), 0, nullptr, &metadata, kRefreshWaitMs) ==
+      RD_KAFKA_RESP_ERR_NO_ERROR) {
+    rd_kafka_metadata_destroy(metadata);
+  }
+}
+
 bool Cluster::advance(Request& request, int64_t wait_ms) {
   if (!request.began_ms) request.began_ms = steady_ms();
   if (!request.reply && steady_ms() >= request.retry_at_ms) send(request);
@@ -158,7 +170,12 @@ bool Cluster::advance(Request& request, int64_t wait_ms) {
       }
     }
   }
-  watchdog_.waited(steady_ms() - *request.began_ms);
+  const int64_t waited_ms = steady_ms() - *request.began_ms;
+  watchdog_.waited(waited_ms);
+  if (waited_ms / kRefreshEveryMs > request.refreshes && !stop_.stop_requested()) {
+    request.refreshes = waited_ms / kRefreshEveryMs;
+    refresh_brokers();
+  }
   return false;
 }
 

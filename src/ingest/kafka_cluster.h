@@ -81,9 +81,11 @@ class Cluster {
     Queue reply;  // Set while an attempt is under way.
     std::optional<int64_t> began_ms;
     int64_t retry_at_ms = 0;
+    int64_t refreshes = 0;
   };
 
   void send(Request& request);
+  void refresh_brokers();
   bool advance(Request& request, int64_t wait_ms);
   void await(Request request);
 

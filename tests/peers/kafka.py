@@ -1,4 +1,4 @@
-"""A real Kafka broker on free loopback ports, with a plaintext, a SASL_SSL and a mutual TLS one."""
+"""A real Kafka broker, with plaintext, SASL_SSL and mutual TLS listeners on loopback."""
 
 import os
 import socket
@@ -66,10 +66,14 @@ def openssl(*arguments: str | Path) -> None:
 
 
 class Broker:
-    """One KRaft node, which keeps its ports and records when it is stopped and started again."""
+    """One KRaft node, which keeps its ports and records when it is stopped and started again.
 
-    def __init__(self, folder: Path) -> None:
+    It is a cluster's only node and its controller, unless it `joins` such a node as node 2.
+    """
+
+    def __init__(self, folder: Path, joins: "Broker | None" = None) -> None:
         self.folder = folder
+        self._joins = joins
         self.address, self.sasl_address, self.tls_address, self._controller = (
             f"127.0.0.1:{port}" for port in free_ports(4)
         )
@@ -85,12 +89,13 @@ class Broker:
             f"PLAINTEXT://{self.address},SASL_SSL://{self.sasl_address},SSL://{self.tls_address}"
         )
         security = "org.apache.kafka.common.security"
+        controller = f"CONTROLLER://{self._controller}"
         return {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{self._controller}",
+            "process.roles": "broker" if self._joins else "broker,controller",
+            "node.id": 2 if self._joins else 1,
+            "controller.quorum.voters": f"1@{(self._joins or self)._controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"{listeners},CONTROLLER://{self._controller}",
+            "listeners": listeners if self._joins else f"{listeners},{controller}",
             "advertised.listeners": listeners,
             "listener.security.protocol.map": (
                 "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT"
@@ -118,6 +123,7 @@ class Broker:
             "transaction.state.log.min.isr": 1,
             "group.initial.rebalance.delay.ms": 0,
             "broker.heartbeat.interval.ms": 200,
+            "broker.session.timeout.ms": 4000,
             "log.retention.ms": -1,  # Tests give records old times.
             "log.cleaner.backoff.ms": 200,
             "log.cleaner.dedupe.buffer.size": 4 << 20,
@@ -164,9 +170,13 @@ class Broker:
         return Producer({**self.client_settings(), "enable.idempotence": True, **(settings or {})})
 
     def create_topic(
-        self, name: str, partitions: int = 1, settings: Mapping[str, str] | None = None
+        self,
+        name: str,
+        partitions: int = 1,
+        settings: Mapping[str, str] | None = None,
+        replicas: int = 1,
     ) -> None:
-        topic = NewTopic(name, partitions, config=dict(settings or {}))
+        topic = NewTopic(name, partitions, replicas, config=dict(settings or {}))
         self.admin.create_topics([topic])[name].result()
         self._wait_for_partitions(name, partitions)
 
@@ -199,8 +209,8 @@ class Broker:
 
 
 @contextmanager
-def running_broker(folder: Path) -> Iterator[Broker]:
-    broker = Broker(folder)
+def running_broker(folder: Path, joins: Broker | None = None) -> Iterator[Broker]:
+    broker = Broker(folder, joins)
     try:
         broker.start()
         yield broker
