@@ -1,0 +1,1 @@
+frazil_tests(base LINKS frazil_base)

@@ -1,0 +1,58 @@
+"""A mistake in the command is refused while it can still be corrected."""
+
+import pytest
+
+from tests.peers.frazil import write_events
+
+INTO = ("--into", "web.events")
+
+
+@pytest.fixture(autouse=True)
+def events(tmp_path):
+    days = [{"id": n, "timestamp": f"{n + 1:02}/02/2026", "name": "a"} for n in range(20)]
+    write_events(tmp_path / "in", days)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--time-field", "timestmap"], "did you mean timestamp?"),
+        (["--time-field", "name"], "\"a\" of the time field 'name' is not a time"),
+        (["--time-field", "timestamp"], "--date-order dmy"),
+        (["--date-order", "ymd"], "dmy or mdy"),
+        (["--partition-by", "bucket(4,di)"], "no column named di"),
+        (["--partition-by", "day(name)"], "day(name)"),
+        (["--commit-every", "5"], "not a duration"),
+        (["--set", "format-version=3"], "version 2"),
+        (["--start", "latest"], "kafka://"),
+        (["-"], "pipe"),
+    ],
+)
+def test_the_corrected_command_takes_everything(frazil, options, cause):
+    assert cause in frazil.fails("ingest", *INTO, "in", *options, code=2)
+    assert frazil.json("tables") == []
+    summary = frazil.json("ingest", "in", *INTO, "--time-field", "timestamp", "--date-order", "dmy")
+    assert (summary["events"], summary["dead_letters"]) == (20, 0)
+
+
+def test_a_missing_file_is_named_before_any_other_is_taken(frazil):
+    assert "cannot read nowhere: No such file" in frazil.fails("ingest", "in", "nowhere", *INTO)
+    assert frazil.json("tables") == []
+
+
+def test_a_misspelt_time_field_leaves_an_existing_table_as_it_was(frazil):
+    frazil.ok("ingest", "-", *INTO, input='{"id":-1}')
+    before = frazil.json("describe", "web.events")
+    assert "'tz'" in frazil.fails("ingest", "in", *INTO, "--time-field", "tz", code=2)
+    assert "long column" in frazil.fails("ingest", "in", *INTO, "--time-field", "id", code=2)
+    assert "partitioned by" in frazil.fails("ingest", "in", *INTO, "--partition-by", "id", code=2)
+    assert frazil.json("describe", "web.events") == before
+    assert frazil.json("tables") == ["web.events"]
+
+
+def test_the_table_remembers_its_time_field_and_date_order(frazil):
+    frazil.ok("ingest", "in", *INTO, "--time-field", "timestamp", "--date-order", "dmy")
+    summary = frazil.json("ingest", "-", *INTO, input='{"timestamp":"01/03/2026"}\n{"id":1}\n')
+    assert (summary["events"], summary["dead_letters"]) == (1, 1)
+    assert frazil.value("select max(month(timestamp)) from web.events") == 3
+    assert "is 'timestamp'" in frazil.fails("ingest", "in", *INTO, "--time-field", "t", code=2)

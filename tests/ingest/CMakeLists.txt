@@ -1,0 +1,1 @@
+frazil_tests(ingest LINKS frazil_ingest)

@@ -1,0 +1,1 @@
+frazil_tests(storage LINKS frazil_storage)
