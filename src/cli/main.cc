@@ -75,6 +75,8 @@ int run(int argc, char** argv, Context& context) {
   CLI::App app("Ingest events into Apache Iceberg tables, and query them.", "frazil");
   app.fallthrough();
   app.require_subcommand(0, 1);
+  app.group("COMMANDS");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.get_formatter()->enable_footer_formatting(false);
   add_global_options(app, context);
   add_ingest_command(app, context);
