@@ -15,8 +15,8 @@ using namespace roaring::api;
 constexpr std::string_view kMagic = "\xd1\xd3\x39\x64";
 constexpr size_t kWordBytes = sizeof(uint32_t);
 
-uint32_t load_big_endian(const char* bytes) {
-  return std::byteswap(load<uint32_t>(bytes));
+uint32_t load_big_endian(std::string_view bytes) {
+  return std::byteswap(load<uint32_t>(&bytes[0]));
 }
 
 }  // namespace
@@ -48,13 +48,12 @@ PositionBitmap PositionBitmap::decode(std::string_view bytes, std::string_view p
 PositionBitmap PositionBitmap::decode_deletion_vector(std::string_view blob,
                                                       std::string_view path) {
   return decoding("deletion vector", path, [&] {
-    if (blob.size() < 2 * kWordBytes ||
-        load_big_endian(blob.data()) != blob.size() - 2 * kWordBytes) {
+    if (blob.size() < 2 * kWordBytes || load_big_endian(blob) != blob.size() - 2 * kWordBytes) {
       fail(ErrorKind::invalid_data, "it does not have the stated length");
     }
     const std::string_view body = blob.substr(kWordBytes, blob.size() - 2 * kWordBytes);
     if (!body.starts_with(kMagic)) fail(ErrorKind::invalid_data, "it lacks the magic number");
-    if (checksum_crc32(body) != load_big_endian(&blob[blob.size() - kWordBytes])) {
+    if (checksum_crc32(body) != load_big_endian(blob.substr(blob.size() - kWordBytes))) {
       fail(ErrorKind::invalid_data, "it fails its checksum");
     }
     return PositionBitmap(body.substr(kMagic.size()));
