@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "ingest/kafka_fetcher.h"
@@ -60,6 +61,15 @@ class KafkaSource final : public Source {
         cluster_(config_, watchdog_, stop_),
         planner_(options, config_, cluster_) {}
 
+  // A table is created only by its first event, and until then nothing can hold its start.
+  ~KafkaSource() override {
+    if (planner_.unrecorded_start().empty()) return;
+    log::warn(
+        "nothing was committed, so --start latest would begin later next time; to begin where this "
+        "run did, give --start {}",
+        planner_.unrecorded_start());
+  }
+
   MarkHome mark_home() const override { return MarkHome::properties; }
 
   void start(const Marks& marks, bool table_has_rows) override {
@@ -100,6 +110,7 @@ class KafkaSource final : public Source {
   }
 
   void after_commit(const Marks& moved) override {
+    planner_.committed();
     Offsets offsets;
     for (const Partition& partition : partitions_) {
       const auto found = moved.find(partition.id.stream());

@@ -52,7 +52,8 @@ void Watchdog::answered() {
 
 std::string Watchdog::cause() const {
   if (!trouble_.cause.empty()) return trouble_.cause;
-  return trouble_.disconnection.empty() ? "no answer" : trouble_.disconnection;
+  if (trouble_.disconnection.empty()) return "no answer";
+  return trouble_.disconnection + (running_ ? "" : ", as if the listener wants TLS or SASL");
 }
 
 void Watchdog::warn() {
