@@ -155,6 +155,10 @@ class Broker:
             return "Kafka Server started" in log.read_text()
 
         wait_for("Kafka to start", started)
+        self.connect()
+
+    def connect(self) -> None:
+        """Makes `admin` anew: an older one may be waiting for a node that has died."""
         self.admin = AdminClient(self.client_settings())
 
     def stop(self, *, gracefully: bool = True) -> None:
