@@ -1,7 +1,6 @@
 #include "engine/filters.h"
 
 #include <duckdb/function/scalar/struct_utils.hpp>
-#include <duckdb/main/client_context.hpp>
 #include <duckdb/planner/expression/bound_between_expression.hpp>
 #include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
@@ -13,6 +12,7 @@
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 
 #include "engine/comparison.h"
+#include "engine/time_zone.h"
 #include "engine/types.h"
 
 namespace frazil::engine {
@@ -219,17 +219,12 @@ class Translator {
   bool in_utc_;
 };
 
-std::string setting(duckdb::ClientContext& context, const std::string& name) {
-  duckdb::Value value;
-  return context.TryGetCurrentSetting(name, value) ? value.ToString() : std::string();
-}
-
 }  // namespace
 
 Expression translate_filter(duckdb::ClientContext& context, const Schema& schema,
                             const duckdb::vector<duckdb::ColumnIndex>& columns,
                             const duckdb::Expression& condition) {
-  return Translator(schema, columns, setting(context, "TimeZone") == "UTC").where(condition, true);
+  return Translator(schema, columns, is_in_utc(context)).where(condition, true);
 }
 
 }  // namespace frazil::engine

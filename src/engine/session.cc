@@ -18,6 +18,7 @@
 #include "engine/int96.h"
 #include "engine/sql_text.h"
 #include "engine/store_file_system.h"
+#include "engine/time_zone.h"
 #include "engine/value_writer.h"
 #include "engine/warehouse_catalog.h"
 #include "frazil/sql.h"
@@ -175,6 +176,7 @@ struct SqlSession::State {
   explicit State(const Warehouse& shown)
       : warehouse(shown), database(open_database(shown.options())), connection(database) {
     engine::register_int96_casts(database.instance->config);
+    engine::register_utc_casts(database.instance->config);
     engine::register_warehouse(database.instance->config, warehouse);
     const auto result = connection.Query(kSetUp);
     if (result->HasError()) result->ThrowError();

@@ -30,6 +30,7 @@ using duckdb::EntryLookupInfo;
 using duckdb::PhysicalOperator;
 using duckdb::PhysicalPlanGenerator;
 using Entry = duckdb::optional_ptr<duckdb::CatalogEntry>;
+using OwnedEntry = std::unique_ptr<duckdb::CatalogEntry>;
 using EntryVisitor = std::function<void(duckdb::CatalogEntry&)>;
 
 // What one transaction has seen of the warehouse.
@@ -62,8 +63,10 @@ class ReadTransaction : public duckdb::Transaction {
       known = versions_.emplace(name, warehouse_.catalog()->load(name)).first;
     }
     if (!known->second) return nullptr;
-    entries_.push_back(make_table_entry(client, parent, warehouse_, name, *known->second, at));
-    return entries_.back().get();
+    // DuckDB's catalog views join on an entry's identity, so a table keeps its entry.
+    OwnedEntry& entry = at != nullptr ? past_entries_.emplace_back() : present_entries_[name];
+    if (!entry) entry = make_table_entry(client, parent, warehouse_, name, *known->second, at);
+    return entry.get();
   }
 
  private:
@@ -71,7 +74,8 @@ class ReadTransaction : public duckdb::Transaction {
   std::mutex mutex_;
   std::optional<std::vector<std::string>> namespaces_;
   std::map<TableName, std::optional<TableVersion>> versions_;
-  std::vector<std::unique_ptr<duckdb::CatalogEntry>> entries_;
+  std::map<TableName, OwnedEntry> present_entries_;
+  std::vector<OwnedEntry> past_entries_;
 };
 
 class ReadTransactions : public duckdb::TransactionManager {

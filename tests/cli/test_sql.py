@@ -105,6 +105,7 @@ def test_the_catalog_can_be_browsed(frazil, catalog):
         {"namespace": "web", "name": "events"},
     ]
     assert frazil.sql("show tables from web") == [{"name": "events"}]
+    assert [row["column_names"] for row in frazil.sql("show all tables")] == [["id"], ["id"]]
     (column,) = frazil.sql("describe web.events")
     assert (column["column_name"], column["column_type"], column["null"]) == ("id", "INTEGER", "NO")
     query = "select data_type from information_schema.columns where table_schema = 'a.b'"
@@ -126,6 +127,7 @@ def test_plans_that_read_a_table_twice(frazil, catalog):
         "select (select sum(id) from db.t) + (select sum(id) from db.u)": 50,
         "select max(n) from (select count(*) over (partition by id % 2) n from db.t)": 2,
         "select id from db.t order by id desc limit 1": 4,
+        'select "3" from (pivot db.t on id using count(*))': 1,
         "prepare p as select sum(id) from db.t where id > $1; execute p(2)": 7,
         "with recursive r(n) as (select 1::bigint union all "
         "select id from db.t join r on id = n + 1) select sum(n) from r": 10,
@@ -162,6 +164,12 @@ def test_the_time_zone_is_utc_until_set(frazil):
     query = "select hour(timestamptz '2026-09-01 12:00:00Z') h"
     assert frazil.json("sql", query, env={"TZ": "Asia/Tokyo"}) == [{"h": 12}]
     assert frazil.value(f"set timezone = 'Asia/Tokyo'; {query}") == 21
+
+
+def test_the_date_of_an_instant_is_the_same_by_either_path(frazil):
+    query = """select list(to_timestamp(range * 987_654_321.5)::date) from range(-200, 200)"""
+    # Only the name UTC takes the quick path.
+    assert frazil.value(query) == frazil.value(f"set timezone = 'Etc/GMT'; {query}")
 
 
 def test_threads_and_memory_are_honoured(frazil):

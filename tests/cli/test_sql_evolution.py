@@ -110,6 +110,19 @@ def test_filters_see_promoted_values(frazil, catalog):
     ]
 
 
+def test_run_time_filters_meet_promoted_and_missing_columns(frazil, catalog):
+    table = create(catalog, "db.t", pa.schema({"id": pa.int32()}))
+    table.append(pa.table({"id": pa.array(range(300_000), pa.int32())}))
+    table.update_schema().update_column("id", t.LongType()).add_column("n", t.LongType()).commit()
+    append(table, [{"id": -1, "n": 100}])
+
+    keys = "(select range * 100 k from range(2000) where range % 2 = 1)"
+    assert frazil.value(f"select count(*) from db.t join {keys} on id = k") == 1000
+    assert frazil.value(f"select id from db.t join {keys} on n = k") == -1
+    assert frazil.value("select id from db.t order by n nulls first, id desc limit 1") == 299_999
+    assert frazil.value("select id from db.t order by n desc limit 1") == -1
+
+
 def test_each_file_is_pruned_by_its_own_spec(frazil, catalog):
     table = create_ids(catalog, "db.t", [1, 100])
     table.update_spec().add_field("id", IdentityTransform(), "by_id").commit()
