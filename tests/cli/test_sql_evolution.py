@@ -42,7 +42,13 @@ def test_top_level_columns_follow_their_ids(frazil, catalog):
         (POINT, "c", lambda p: p, lambda p: p, "c"),
         (pa.struct({"p": POINT}), "c.p", lambda p: {"p": p}, lambda p: {"p": p}, "c.p"),
         (pa.list_(POINT), "c.element", lambda p: [p, None], lambda p: [p, None], "c[1]"),
-        (pa.map_(pa.string(), POINT), "c.value", lambda p: [("k", p)], lambda p: {"k": p}, "c['k']"),
+        (
+            pa.map_(pa.string(), POINT),
+            "c.value",
+            lambda p: [("k", p)],
+            lambda p: {"k": p},
+            "c['k']",
+        ),
     ],
     ids=["struct", "deeper", "list", "map"],
 )

@@ -51,7 +51,9 @@ def test_json_is_exact(frazil):
 def test_any_text_survives_json_and_csv(frazil):
     codes = [*range(130), 0xE9, 0x2028, 0x1F9CA]
     texts = ["x" * (1 + code % 17) + chr(code) + "y" * 9 for code in codes]
-    query = f"select repeat('x', 1 + c % 17) || chr(c) || repeat('y', 9) s from unnest({codes}) t(c)"
+    query = (
+        f"select repeat('x', 1 + c % 17) || chr(c) || repeat('y', 9) s from unnest({codes}) t(c)"
+    )
     assert [row["s"] for row in frazil.sql(query)] == texts
     assert [row["s"] for row in csv.DictReader(io.StringIO(as_csv(frazil, query)))] == texts
 
