@@ -30,4 +30,4 @@ frazil_add_folders(src/base src/format src/storage src/catalog src/table src/eng
 enable_testing()
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
-frazil_add_folders(tests/base tests/format tests/storage tests/catalog tests/table tests/engine tests/ingest tests/corpus tests/tools bench)
+frazil_add_folders(tests/base tests/format tests/storage tests/catalog tests/table tests/engine tests/ingest tests/corpus tests/tools bench examples)

@@ -1,0 +1,2 @@
+add_executable(ingest_and_query ingest_and_query.cc)
+target_link_libraries(ingest_and_query PRIVATE frazil_engine frazil_ingest)
