@@ -25,3 +25,20 @@ def catalog(warehouse):
     opened = open_catalog(warehouse)
     yield opened
     opened.close()
+
+
+@pytest.fixture(scope="module")
+def spark_jvm():
+    # Imported late, as `make test` does not install Spark.
+    from tests.peers.spark import running_spark
+
+    with running_spark() as session:
+        yield session
+
+
+@pytest.fixture
+def spark(spark_jvm, warehouse):
+    """Spark on that warehouse."""
+    from tests.peers.spark import on_warehouse
+
+    return on_warehouse(spark_jvm, warehouse)
