@@ -249,7 +249,8 @@ std::string_view explain(TimeError error) {
   return "is not a time";
 }
 
-std::optional<ParsedTime> parse_iso_time(std::string_view text) {
+// Flattened, because ingest calls it for every event.
+[[gnu::flatten]] std::optional<ParsedTime> parse_iso_time(std::string_view text) {
   Cursor in(text);
   const int year = in.take_digits(4);
   const int month = in.take('-') ? in.take_digits(2) : -1;

@@ -7,3 +7,5 @@ frazil_layer(ingest
   USES table
   LINKS simdjson::simdjson zlib-ng::zlib zstd::libzstd_shared
         "${RDKAFKA_LIBRARY}")
+# These touch every value.
+set_source_files_properties(json/record_parser.cc json/tokens.cc PROPERTIES COMPILE_OPTIONS -O3)

@@ -31,7 +31,7 @@ struct Column {
 
   bool has(size_t slot) const { return slot < present.size() && present[slot] != 0; }
 
-  void mark(size_t slot) {
+  [[gnu::always_inline]] void mark(size_t slot) {
     if (slot >= present.size()) [[unlikely]]
       add_null_slots(slot);
     present[slot] = 1;

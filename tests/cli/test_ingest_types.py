@@ -57,13 +57,14 @@ def test_a_value_that_does_not_fit_is_rescued_with_its_path_and_text(ingest, row
     summary = ingest(
         [
             '{"n": 2.50 ,"s":7,"props":{"price":"9"},"items":[{"q":2.0},{"q":{"a": [1]}},true]}',
-            r'{"n":18446744073709551616,"s":"\ud800","props":[]}',
+            r'{"n":18446744073709551616,"s":"\ud800","props":[],"items":[]}',
         ]
     )
     assert summary["rescued_values"] == 8
     later = sorted((row for row in rows() if "_rescued" in row), key=len)
     assert later[0] == {
-        "_rescued": [("n", "18446744073709551616"), ("s", r'"\ud800"'), ("props", "[]")]
+        "items": [],
+        "_rescued": [("n", "18446744073709551616"), ("s", r'"\ud800"'), ("props", "[]")],
     }
     assert later[1]["items"] == [{"q": 2}, {"q": None}, None]
     assert dict(later[1]["_rescued"]) == {

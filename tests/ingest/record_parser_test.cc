@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ingest/chunk_parser.h"
+#include "ingest/json/framer.h"
 #include "ingest/json/schema_growth.h"
 #include "storage/parquet/column_encoder.h"
 
@@ -68,6 +69,9 @@ RC_GTEST_PROP(RecordParser, RejectsExactlyWhatAnotherParserDoesAndLeavesNoTraceO
       }
     }();
     if (overflows) continue;  // Valid JSON, which that parser cannot hold.
+    std::vector<Framer::Span> objects;
+    Framer().frame(record, true, objects);
+    if (objects.size() > 1) continue;  // Concatenated JSON, which it does not take.
     all.push_back(record);
     if (json.is_object()) valid.push_back(record);
   }

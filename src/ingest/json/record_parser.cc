@@ -1,25 +1,22 @@
 #include "ingest/json/record_parser.h"
 
 #include <fmt/format.h>
-#include <simdjson.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "base/decimal.h"
 #include "base/text.h"
 #include "ingest/json/column_keys.h"
 #include "ingest/json/convert.h"
 #include "ingest/json/key_set.h"
 #include "ingest/json/rescued_values.h"
 #include "ingest/json/targets.h"
+#include "ingest/json/tokens.h"
 
 namespace frazil {
 namespace {
 
-namespace json = simdjson::ondemand;
-using simdjson::SUCCESS;
 using Status = RecordOutcome::Status;
 
 constexpr size_t kMaxRememberedSpellings = 4096;
@@ -29,12 +26,6 @@ enum class Fit : uint8_t {
   rescued,  // In whole or in part. Each level up adds its step to the rescued paths.
   malformed,
 };
-
-// A scalar's token runs up to the next one.
-std::string_view trimmed(std::string_view token) {
-  while (is_space(token.back())) token.remove_suffix(1);
-  return token;
-}
 
 bool begins_number(char c) {
   return is_digit(c) || c == '-';
@@ -84,34 +75,11 @@ class RecordParser::Walk {
 
  private:
   bool read_record(std::string_view record, uint32_t row) {
-    error_ =
-        parser_.iterate(record.data(), record.size(), record.size() + simdjson::SIMDJSON_PADDING)
-            .get(document_);
-    if (error_ == simdjson::MEMALLOC) throw std::bad_alloc();
-    json::object object;
-    if (error_ == SUCCESS) error_ = document_.get_object().get(object);
-    if (error_ == SUCCESS) {
-      has_escapes_ = record.contains('\\');
-      if (read_members(object, root_, row) != Fit::malformed) {
-        if (document_.at_end()) return true;
-        error_ = simdjson::TRAILING_CONTENT;
-      }
-    }
-    reason = explain_malformed(record);
-    return false;
-  }
-
-  std::string explain_malformed(std::string_view record) const {
-    if (error_ == simdjson::EMPTY) return "the record is empty";
-    if (error_ == simdjson::UTF8_ERROR) return "the record is not valid UTF-8";
-    if (error_ == simdjson::DEPTH_ERROR)
-      return fmt::format("the record is nested over {} levels deep", kMaxRecordDepth);
-    if (!trim(record).starts_with('{')) return "the record is not a JSON object";
-    if (error_ == simdjson::INCORRECT_TYPE) return "invalid JSON: a value is misspelt or missing";
-    return fmt::format(
-        "invalid JSON: {}",
-        std::string_view(simdjson::error_message(error_))
-            .substr(std::string_view(simdjson::error_message(error_)).find(' ') + 1));
+    const bool valid =
+        tokens_.start(record) && read_members(root_, row) != Fit::malformed &&
+        (tokens_.at_end() || tokens_.fail("invalid JSON: more text follows the object"));
+    if (!valid) reason = tokens_.problem();
+    return valid;
   }
 
   Status judge() {
@@ -132,204 +100,203 @@ class RecordParser::Walk {
                                                            : outcome_.status;
   }
 
-  Fit malformed(simdjson::error_code error) {
-    error_ = error;
-    return Fit::malformed;
+  // What became of a container, whose first rescued value would have had this index.
+  Fit outcome_of(bool valid, size_t first_rescued) const {
+    return !valid ? Fit::malformed : rescued_.size() > first_rescued ? Fit::rescued : Fit::stored;
   }
 
-  Fit read_members(json::object& object, Target& parent, uint32_t slot) {
-    const size_t rescued_before = rescued_.size();
-    size_t named = rescued_before;
+  // Puts a key before the paths rescued since `named`.
+  [[gnu::noinline]] void name_rescued(size_t& named, const char* key, const char* colon) {
+    const std::string_view spelling = JsonTokens::content(trim({key, colon}));
+    named = rescued_.add_key(named, tokens_.unescape(spelling).value_or(spelling));
+  }
+
+  Fit read_members(Target& parent, uint32_t slot) {
+    const size_t first_rescued = rescued_.size();
+    size_t named = first_rescued;
     Target** expected = &parent.first;
-    for (auto member : object) {
-      if (member.error() != SUCCESS) [[unlikely]]
-        return malformed(member.error());
-      json::field& field = member.value_unsafe();
-      const std::string_view spelling = field.escaped_key();
-      Target* target = Target::predict(*expected, spelling);
-      if (target == nullptr) [[unlikely]] {
-        if (!look_up(parent, spelling, target)) return Fit::malformed;
+    const bool valid = tokens_.each_member([&] [[gnu::always_inline]] {
+      const char* key = tokens_.position();
+      Target* target = Target::predict(*expected, key, tokens_.padded_size());
+      if (target != nullptr) [[likely]] {
+        tokens_.skip();
+      } else {
+        const std::optional<Target*> found = look_up(parent);
+        if (!found) return false;
+        target = *found;
         if (target != nullptr) *expected = target;
       }
+      const char* colon = tokens_.position();
+      if (!tokens_.take_colon()) [[unlikely]]
+        return false;
 
       Fit fit = Fit::stored;
       if (target == nullptr) [[unlikely]] {
-        fit = read_new_key(field.value(), parent);
+        fit = read_new_key(parent);
       } else {
         expected = &target->next;
-        fit =
-            target->column->has(slot) ? rescue(field.value()) : read(field.value(), *target, slot);
+        fit = target->column->has(slot) ? rescue() : read(*target, slot);
       }
-      if (fit == Fit::stored) [[likely]]
-        continue;
-      if (fit == Fit::malformed) return fit;
-      named = rescued_.add_key(named, unescape(spelling).value_or(spelling));
-    }
+      if (fit == Fit::rescued) [[unlikely]]
+        name_rescued(named, key, colon);
+      return fit != Fit::malformed;
+    });
     for (const Target* child : parent.required) require(*child, slot);
-    return named == rescued_before ? Fit::stored : Fit::rescued;
+    return outcome_of(valid, first_rescued);
   }
 
   void require(const Target& target, uint32_t slot) {
     if (target.field->required && !target.column->has(slot)) missing_ = target.field;
   }
 
-  // Finds the key's target, if it has one. False if the key is malformed.
-  [[gnu::noinline]] bool look_up(Target& parent, std::string_view spelling, Target*& target) {
+  // Takes a key, and gives its target, or null if it has no column. None if it is malformed.
+  [[gnu::noinline]] std::optional<Target*> look_up(Target& parent) {
+    std::string_view spelling;
+    if (!tokens_.take_key(spelling)) return std::nullopt;
+    Target* target = nullptr;
     if (const auto known = parent.by_spelling.find(spelling); known != parent.by_spelling.end()) {
       target = known->second;
     } else {
-      const std::optional<std::string_view> key = unescape(spelling);
-      if (!key && !well_escaped(spelling)) return false;
+      if (!tokens_.check_escapes(spelling)) return std::nullopt;
+      const std::optional<std::string_view> key = tokens_.unescape(spelling);
       const auto column = key ? parent.by_key.find(fold_case(*key)) : parent.by_key.end();
-      target = column == parent.by_key.end() ? nullptr : column->second;
+      if (column != parent.by_key.end()) target = column->second;
       if (parent.by_spelling.size() < kMaxRememberedSpellings)
         parent.by_spelling.emplace(spelling, target);
     }
-    if (target != nullptr) target->spelling = spelling;
-    return true;
+    if (target != nullptr) target->expect_spelling(spelling);
+    return target;
   }
 
-  [[gnu::noinline]] Fit read_new_key(json::value value, const Target& parent) {
+  [[gnu::noinline]] Fit read_new_key(const Target& parent) {
+    std::string_view text;
     bool has_content = false;
-    const Fit fit = rescue(value, has_content);
-    if (fit == Fit::malformed ||
-        (has_content && (new_keys_ == NewKeys::rescue || !parent.can_grow)))
-      return fit;
-    rescued_.drop_last();
-    if (has_content) {
+    if (!tokens_.take_value(text, has_content)) return Fit::malformed;
+    if (!has_content) {
+      ++outcome_.empty_values;
+    } else if (new_keys_ == NewKeys::report && parent.can_grow) {
       outcome_.status = Status::needs_columns;
     } else {
-      ++outcome_.empty_values;
+      rescued_.add(text);
+      return Fit::rescued;
     }
     return Fit::stored;
   }
 
   // The commonest pairs of column and value are handled here, and all others in `read_other`.
-  [[gnu::always_inline]] Fit read(json::value& value, Target& target, uint32_t slot) {
-    const std::string_view token = value.raw_json_token();
-    const char first = *token.data();
+  [[gnu::always_inline]] Fit read(Target& target, uint32_t slot) {
+    const char first = tokens_.peek();
     Column& column = *target.column;
+    if (target.kind == TypeKind::string && first == '"') return read_string(target, slot);
     switch (target.kind) {
-      case TypeKind::string:
-        if (first != '"') break;
-        return read_string(value, token, target, slot);
       case TypeKind::int64:
-        if (int64_t number = 0; value.get_int64().get(number) == SUCCESS)
-          return store(column, slot, number);
+        if (int64_t number = 0; tokens_.take_integer(number)) return store(column, slot, number);
         break;
-      case TypeKind::float64:
-        if (double number = 0; value.get_double().get(number) == SUCCESS) {
-          return plainly_fits(token, number) ? store(column, slot, number)
-                                             : read_scalar(token, target, slot);
-        }
-        break;
+      case TypeKind::float64: {
+        const std::string_view token(tokens_.position(), tokens_.padded_size());
+        double number = 0;
+        if (!tokens_.take_double(number)) break;
+        return plainly_fits(token, number) ? store(column, slot, number)
+                                           : read_scalar(trim(token), target, slot);
+      }
       case TypeKind::boolean:
-        if (bool flag = false; value.get_bool().get(flag) == SUCCESS)
-          return store(column, slot, flag);
+        if (bool flag = false; tokens_.take_boolean(flag)) return store(column, slot, flag);
         break;
+      case TypeKind::timestamptz:
+        if (first != '"') break;
+        return read_timestamp(target, slot);
       case TypeKind::structure:
         if (first != '{') break;
-        return read_struct(value, target, slot);
+        column.mark(slot);
+        return read_members(target, slot);
       case TypeKind::list:
         if (first != '[') break;
-        return read_list(value, target, slot);
+        return read_list(target, slot);
       case TypeKind::map:
         if (first != '{') break;
-        return read_map(value, target, slot);
+        return read_map(target, slot);
       default:
         break;
     }
-    return read_other(value, target, slot);
+    return read_other(target, slot);
   }
 
-  static Fit store(Column& column, uint32_t slot, auto scalar) {
+  [[gnu::always_inline]] static Fit store(Column& column, uint32_t slot, auto scalar) {
     column.mark(slot);
     column.data.append_bytes_of(scalar);
     return Fit::stored;
   }
 
-  // Takes a string, and returns what is between its quotes.
-  static std::string_view take_string(json::value& value, std::string_view token) {
-    std::ignore = value.get_raw_json_string();
-    while (token.back() != '"') token.remove_suffix(1);
-    return {token.data() + 1, token.size() - 2};
-  }
-
-  [[gnu::always_inline]] Fit read_string(json::value& value, std::string_view token, Target& target,
-                                         uint32_t slot) {
-    std::string_view text = take_string(value, token);
-    if (has_escapes_) {
-      const std::optional<std::string_view> plain = unescape(text);
-      if (!plain) return read_scalar(token, target, slot);
-      text = *plain;
-    }
+  [[gnu::always_inline]] Fit read_string(Target& target, uint32_t slot) {
+    const std::string_view token = tokens_.take();
+    const std::optional<std::string_view> text = tokens_.unescape(JsonTokens::content(token));
+    if (!text) [[unlikely]]
+      return read_scalar(token, target, slot);
     Column& column = *target.column;
     column.mark(slot);
-    column.lengths.push_back(static_cast<uint32_t>(text.size()));
-    copy_with_slack(column.data.room_for(text.size() + 1), text.data(), text.size());
-    column.data.advance(text.size());
+    column.lengths.push_back(static_cast<uint32_t>(text->size()));
+    char* to = column.data.room_for(text->size() + 1);
+    column.data.advance(text->size());
+    copy_with_slack(to, text->data(), text->size());
     return Fit::stored;
   }
 
-  Fit read_struct(json::value value, Target& target, uint32_t slot) {
-    json::object object = value.get_object().value_unsafe();
-    target.column->mark(slot);
-    return read_members(object, target, slot);
+  Fit read_timestamp(Target& target, uint32_t slot) {
+    const std::string_view token = tokens_.take();
+    const std::optional<ParsedTime> time = parse_iso_time(JsonTokens::content(token));
+    if (!time || !time->has_zone || time->lost_digits) return read_scalar(token, target, slot);
+    has_time_ |= target.is_time_field;
+    return store(*target.column, slot, time->micros);
   }
 
   // Lists and maps are closed even after malformed text, so that the row can be dropped like any.
-  Fit close(Target& target, uint32_t slot, uint32_t first_element, Fit fit) {
+  static void close(Target& target, uint32_t slot, uint32_t first_element) {
     target.column->mark(slot);
     target.column->lengths.push_back(target.elements - first_element);
-    return fit;
   }
 
-  Fit read_list(json::value value, Target& list, uint32_t slot) {
+  [[gnu::noinline]] Fit read_list(Target& list, uint32_t slot) {
     Target& element = list.children[0];
     const uint32_t first = list.elements;
-    size_t named = rescued_.size();
-    Fit result = Fit::stored;
-    json::array array = value.get_array().value_unsafe();
-    for (auto item : array) {
-      if (item.error() != SUCCESS) [[unlikely]]
-        return close(list, slot, first, malformed(item.error()));
+    const size_t first_rescued = rescued_.size();
+    size_t named = first_rescued;
+    const bool valid = tokens_.each_element([&] [[gnu::always_inline]] {
       const uint32_t at = list.elements++;
-      const Fit fit = read(item.value_unsafe(), element, at);
+      const Fit fit = read(element, at);
       require(element, at);
-      if (fit == Fit::stored) [[likely]]
-        continue;
-      if (fit == Fit::malformed) return close(list, slot, first, fit);
-      named = rescued_.add_index(named, at - first);
-      result = fit;
-    }
-    return close(list, slot, first, result);
+      if (fit == Fit::rescued) [[unlikely]]
+        named = rescued_.add_index(named, at - first);
+      return fit != Fit::malformed;
+    });
+    close(list, slot, first);
+    return outcome_of(valid, first_rescued);
   }
 
-  Fit read_map(json::value value, Target& map, uint32_t slot) {
+  [[gnu::noinline]] Fit read_map(Target& map, uint32_t slot) {
     const uint32_t first = map.elements;
-    size_t named = rescued_.size();
-    Fit result = Fit::stored;
+    const size_t first_rescued = rescued_.size();
+    size_t named = first_rescued;
     KeySet keys;
-    json::object object = value.get_object().value_unsafe();
-    for (auto member : object) {
-      if (member.error() != SUCCESS) return close(map, slot, first, malformed(member.error()));
-      json::field& field = member.value_unsafe();
-      const std::string_view spelling = field.escaped_key();
-      const std::optional<std::string_view> key = unescape(spelling);
-      Fit fit = Fit::malformed;
-      if (key && add_map_key(map, *key, keys)) {
+    const bool valid = tokens_.each_member([&] {
+      const char* key = tokens_.position();
+      std::string_view spelling;
+      if (!tokens_.take_key(spelling) || !tokens_.check_escapes(spelling)) return false;
+      const char* colon = tokens_.position();
+      if (!tokens_.take_colon()) return false;
+
+      Fit fit = Fit::stored;
+      if (const auto text = tokens_.unescape(spelling); text && add_map_key(map, *text, keys)) {
         const uint32_t at = map.elements++;
-        fit = read(field.value(), map.children[1], at);
+        fit = read(map.children[1], at);
         require(map.children[1], at);
-      } else if (key || well_escaped(spelling)) {
-        fit = rescue(field.value());
+      } else {
+        fit = rescue();
       }
-      if (fit == Fit::stored) continue;
-      if (fit == Fit::malformed) return close(map, slot, first, fit);
-      named = rescued_.add_key(named, unescape(spelling).value_or(spelling));
-      result = fit;
-    }
-    return close(map, slot, first, result);
+      if (fit == Fit::rescued) name_rescued(named, key, colon);
+      return fit != Fit::malformed;
+    });
+    close(map, slot, first);
+    return outcome_of(valid, first_rescued);
   }
 
   // False if the key is a repeat, or does not fit its type.
@@ -347,22 +314,23 @@ class RecordParser::Walk {
     return true;
   }
 
-  [[gnu::noinline]] Fit read_other(json::value value, Target& target, uint32_t slot) {
-    const std::string_view token = value.raw_json_token();
-    const char first = *token.data();
-    if (first == 'n' && trimmed(token) == "null") return Fit::stored;
-    if (first == '"') std::ignore = value.get_raw_json_string();
-    if (first == '"' || begins_number(first)) return read_scalar(token, target, slot);
-    if (target.is_time_field) note_bad_time(TimeError::not_a_time, "");
-    return rescue(value);
+  [[gnu::noinline]] Fit read_other(Target& target, uint32_t slot) {
+    const char first = tokens_.peek();
+    if (first == 'n') return tokens_.check_scalar(tokens_.take()) ? Fit::stored : Fit::malformed;
+    if (first == '"' || begins_number(first)) return read_scalar(tokens_.take(), target, slot);
+    if (target.is_time_field)
+      note_bad_time(TimeError::not_a_time, first == '{'   ? "{...}"
+                                           : first == '[' ? "[...]"
+                                           : first == 't' ? "true"
+                                                          : "false");
+    return rescue();
   }
 
   // A string or a number, by the rules of `convert`.
   [[gnu::noinline]] Fit read_scalar(std::string_view token, Target& target, uint32_t slot) {
-    token = trimmed(token);
     const bool is_string = token.front() == '"';
     const std::optional<std::string_view> text =
-        is_string ? unescape(token.substr(1, token.size() - 2)) : token;
+        is_string ? tokens_.unescape(JsonTokens::content(token)) : token;
     const Type& type = target.field->type;
     std::optional<Converted> converted;
     if (text && target.is_time_field) {
@@ -370,15 +338,9 @@ class RecordParser::Walk {
     } else if (text) {
       converted = is_string ? convert_string(type, *text) : convert_number(type, *text);
     }
-    if (converted) {
-      if (type.kind == TypeKind::timestamptz) {
-        store(*target.column, slot, std::get<int64_t>(converted->value));
-      } else {
-        target.column->add(slot, type, converted->value);
-      }
-      if (converted->exact) return Fit::stored;
-    }
-    if (!valid_scalar(token)) return Fit::malformed;
+    if (converted) target.column->add(slot, type, converted->value);
+    if (converted && converted->exact) return Fit::stored;
+    if (!tokens_.check_scalar(token)) return Fit::malformed;
     rescued_.add(token);
     return Fit::rescued;
   }
@@ -404,76 +366,12 @@ class RecordParser::Walk {
                          time_.field, explain(error));
   }
 
-  Fit rescue(json::value value) {
-    bool has_content = false;
-    return rescue(value, has_content);
-  }
-
-  [[gnu::noinline]] Fit rescue(json::value value, bool& has_content) {
-    const char* start = value.raw_json_token().data();
-    if (!check(value, 0, has_content)) return Fit::malformed;
-    const char* end = nullptr;
-    if (document_.current_location().get(end) != SUCCESS)
-      return malformed(simdjson::INCOMPLETE_ARRAY_OR_OBJECT);
-    // A number or literal that was only looked at is still the current token.
-    rescued_.add(trimmed(end == start ? value.raw_json_token() : std::string_view(start, end)));
-    return Fit::rescued;
-  }
-
-  // Validates a value that no column takes, since simdjson checks only what it is asked to read.
-  bool check(json::value value, int depth, bool& has_content) {
-    const std::string_view token = value.raw_json_token();
-    const char first = *token.data();
-    error_ = depth < kMaxRecordDepth ? simdjson::INCORRECT_TYPE : simdjson::DEPTH_ERROR;
-    if (depth >= kMaxRecordDepth || std::string_view(",:]}").contains(first)) return false;
-    if (first == '{') {
-      json::object object = value.get_object().value_unsafe();
-      for (auto member : object) {
-        if ((error_ = member.error()) != SUCCESS) return false;
-        json::field& field = member.value_unsafe();
-        if (!well_escaped(field.escaped_key()) || !check(field.value(), depth + 1, has_content))
-          return false;
-      }
-      return true;
-    }
-    if (first == '[') {
-      json::array array = value.get_array().value_unsafe();
-      for (auto item : array) {
-        if ((error_ = item.error()) != SUCCESS ||
-            !check(item.value_unsafe(), depth + 1, has_content))
-          return false;
-      }
-      return true;
-    }
-    if (first == '"') std::ignore = value.get_raw_json_string();
-    has_content |= first != 'n';
-    return valid_scalar(trimmed(token));
-  }
-
-  bool valid_scalar(std::string_view token) {
-    if (token.front() == '"') return well_escaped(token.substr(1, token.size() - 2));
-    error_ = simdjson::INCORRECT_TYPE;
-    return token == "null" || token == "true" || token == "false" || Decimal::parse(token);
-  }
-
-  // The text of a string, from what is between its quotes. It lasts until the next call.
-  std::optional<std::string_view> unescape(std::string_view escaped) {
-    if (!has_escapes_ || !escaped.contains('\\')) return escaped;
-    uint8_t* into = scratch_.room_for(escaped.size());
+  [[gnu::noinline]] Fit rescue() {
     std::string_view text;
-    if (parser_.unescape(raw(escaped), into).get(text) != SUCCESS) return std::nullopt;
-    return text;
-  }
-
-  // Half of a surrogate pair is valid JSON, although no string column can hold it.
-  bool well_escaped(std::string_view escaped) {
-    if (!has_escapes_ || !escaped.contains('\\')) return true;
-    uint8_t* into = scratch_.room_for(escaped.size());
-    return (error_ = parser_.unescape_wobbly(raw(escaped), into).error()) == SUCCESS;
-  }
-
-  static json::raw_json_string raw(std::string_view escaped) {
-    return {reinterpret_cast<const uint8_t*>(escaped.data())};
+    bool has_content = false;
+    if (!tokens_.take_value(text, has_content)) return Fit::malformed;
+    rescued_.add(text);
+    return Fit::rescued;
   }
 
   const Schema& schema_;
@@ -481,17 +379,13 @@ class RecordParser::Walk {
   const Field* time_field_ = nullptr;
   Column* rescued_column_ = nullptr;
   Target root_;
-  json::parser parser_;
-  Buffer<uint8_t> scratch_;
 
   // Of the current record.
-  json::document document_;
-  simdjson::error_code error_ = SUCCESS;
+  JsonTokens tokens_;
   NewKeys new_keys_ = NewKeys::report;
   RecordOutcome outcome_;
   RescuedValues rescued_;
   const Field* missing_ = nullptr;
-  bool has_escapes_ = false;
   bool has_time_ = false;
 };
 

@@ -11,8 +11,6 @@
 
 namespace frazil {
 
-inline constexpr int kMaxRecordDepth = 1024;
-
 struct TimeRule {
   std::string field;  // Empty if events need no time.
   DateOrder date_order = DateOrder::unknown;

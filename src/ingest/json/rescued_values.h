@@ -18,7 +18,6 @@ class RescuedValues {
 
   // The text must last until `store`.
   void add(std::string_view json) { values_.push_back({{}, json}); }
-  void drop_last() { values_.pop_back(); }
 
   // These put a step before the paths of the values from `first` on, and return `size()`.
   size_t add_key(size_t first, std::string_view key);

@@ -1,7 +1,5 @@
 #include "ingest/json/shape.h"
 
-#include <simdjson.h>
-
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -9,77 +7,86 @@
 #include "base/text.h"
 #include "base/time_parse.h"
 #include "ingest/json/column_keys.h"
+#include "ingest/json/tokens.h"
 
 namespace frazil {
 namespace {
-
-namespace json = simdjson::ondemand;
 
 Shape& made(std::unique_ptr<Shape>& shape) {
   if (!shape) shape = std::make_unique<Shape>();
   return *shape;
 }
 
-bool observe_value(json::value value, Shape& shape, int depth);
+void skip_value(JsonTokens& tokens) {
+  std::string_view text;
+  bool has_content = false;
+  tokens.take_value(text, has_content);
+}
 
-bool observe_object(json::object object, Shape& shape, int depth) {
+bool observe_value(JsonTokens& tokens, Shape& shape, int depth);
+
+bool observe_members(JsonTokens& tokens, Shape& shape, int depth) {
   bool has_values = false;
   size_t next = 0;
-  for (json::field field : object) {
-    std::string_view key;
-    if (field.unescaped_key().get(key) != simdjson::SUCCESS) continue;
-    const bool in_order = next < shape.members.size() && shape.members[next].key == key;
-    has_values |= observe_value(
-        field.value(), in_order ? shape.members[next].shape : shape.member(key), depth + 1);
+  tokens.each_member([&] {
+    const std::optional<std::string_view> key = tokens.unescape(JsonTokens::content(tokens.take()));
+    tokens.take_colon();
+    if (key) {
+      const bool in_order = next < shape.members.size() && shape.members[next].key == *key;
+      has_values |= observe_value(tokens, in_order ? shape.members[next].shape : shape.member(*key),
+                                  depth + 1);
+    } else {
+      skip_value(tokens);
+    }
     ++next;
-  }
+    return true;
+  });
+  return has_values;
+}
+
+bool observe_elements(JsonTokens& tokens, Shape& shape, int depth) {
+  bool has_values = false;
+  tokens.each_element([&] {
+    has_values |= observe_value(tokens, made(shape.element), depth + 1);
+    return true;
+  });
   return has_values;
 }
 
 // Returns whether the value counted.
-bool observe_value(json::value value, Shape& shape, int depth) {
-  if (depth > kMaxColumnDepth) return false;
+bool observe_value(JsonTokens& tokens, Shape& shape, int depth) {
   const auto count = [&](Shape::Kind kind, bool counts = true) {
     shape.counts[std::to_underlying(kind)] += counts ? 1 : 0;
     return counts;
   };
-  switch (value.type().value()) {
-    case json::json_type::object:
-      return count(Shape::Kind::object, observe_object(value.get_object(), shape, depth));
-    case json::json_type::array: {
-      bool has_values = false;
-      for (json::value element : value.get_array())
-        has_values |= observe_value(element, made(shape.element), depth + 1);
-      return count(Shape::Kind::list, has_values);
-    }
-    case json::json_type::string:
-      if (!shape.has_plain_string) {
-        std::string_view text;
-        const auto time =
-            value.get(text) == simdjson::SUCCESS ? parse_iso_time(text) : std::nullopt;
-        shape.has_plain_string = !time || !time->has_zone;
-      }
-      return count(Shape::Kind::string);
-    case json::json_type::number:
-      if (value.get_int64().error() != simdjson::SUCCESS) {
-        const bool whole = value.raw_json_token().find_first_of(".eE") == std::string_view::npos;
-        (whole ? shape.has_huge_integer : shape.has_fraction) = true;
-      }
-      return count(Shape::Kind::number);
-    case json::json_type::boolean:
-      return count(Shape::Kind::boolean);
-    default:
-      return false;
+  const char first = tokens.peek();
+  if (depth > kMaxColumnDepth || first == 'n') {
+    skip_value(tokens);
+    return false;
   }
+  if (first == '{') return count(Shape::Kind::object, observe_members(tokens, shape, depth));
+  if (first == '[') return count(Shape::Kind::list, observe_elements(tokens, shape, depth));
+  if (int64_t number = 0; tokens.take_integer(number)) return count(Shape::Kind::number);
+
+  const std::string_view token = tokens.take();
+  if (first == 't' || first == 'f') return count(Shape::Kind::boolean);
+  if (first != '"') {
+    const bool whole = token.find_first_of(".eE") == std::string_view::npos;
+    (whole ? shape.has_huge_integer : shape.has_fraction) = true;
+    return count(Shape::Kind::number);
+  }
+  if (!shape.has_plain_string) {
+    const auto time = tokens.unescape(JsonTokens::content(token)).and_then(parse_iso_time);
+    shape.has_plain_string = !time || !time->has_zone;
+  }
+  return count(Shape::Kind::string);
 }
 
 }  // namespace
 
 void Shape::observe(std::string_view record) {
-  thread_local json::parser parser;
-  json::document document =
-      parser.iterate(record.data(), record.size(), record.size() + simdjson::SIMDJSON_PADDING);
-  observe_object(document.get_object(), *this, 0);
+  thread_local JsonTokens tokens;
+  if (tokens.start(record)) observe_members(tokens, *this, 0);
 }
 
 void Shape::merge(const Shape& other) {

@@ -31,14 +31,22 @@ void Target::add_children(const std::vector<Field>& fields, int depth, const Con
     child.add_children(each.type.fields, depth + 1, context);
     if (each.required) required.push_back(&child);
 
-    // A key that JSON must escape is not its own spelling, and gets one when it is first seen.
+    // A key that JSON must escape is not its own spelling. Until it is seen, it expects one that no
+    // valid record has.
     const std::string_view key = key_of(each);
-    child.spelling = key.contains('\\') ? "\"" : key;
-    child.spelling.reserve(16);
+    child.expect_spelling(key.find_first_of("\\\"") == std::string_view::npos ? key : "\n");
     by_key.emplace(fold_case(key), &child);
     *link = &child;
     link = &child.next;
   }
+}
+
+void Target::expect_spelling(std::string_view spelling) {
+  token_.assign(1, '"').append(spelling).push_back('"');
+  const size_t size = std::min(token_.size(), sizeof head_);
+  head_mask_ = {};
+  std::memcpy(head_.data(), token_.data(), size);
+  std::memset(head_mask_.data(), 0xff, size);
 }
 
 void Target::clear() {

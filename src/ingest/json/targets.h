@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +20,6 @@ struct Target {
   Column* column = nullptr;
   const Field* field = nullptr;
 
-  std::string spelling;    // Its key as last written, escapes and all.
   Target* next = nullptr;  // The sibling that is expected to follow it.
   Target* first = nullptr;
 
@@ -32,14 +31,18 @@ struct Target {
   // Builds the tree for a batch. `skipped` takes no values from records.
   void build(const Schema& schema, Column& root, const Field* time_field, const Field* skipped);
 
-  // The child with this key among the few that are expected next. Optional keys come and go, so
-  // it looks past them, and keeps its order.
-  static Target* predict(Target* expected, std::string_view spelling) {
+  // The child whose key is the token at `text`, among the few that are expected next. Optional keys
+  // come and go, so it looks past them, and keeps its order.
+  static Target* predict(Target* expected, const char* text, size_t size) {
     for (int tries = 0; tries < 4 && expected != nullptr; ++tries, expected = expected->next) {
-      if (expected->spelled(spelling)) return expected;
+      if (expected->is_key(text, size)) [[likely]]
+        return expected;
     }
     return nullptr;
   }
+
+  // Takes what is between a key's quotes, escapes and all.
+  void expect_spelling(std::string_view spelling);
 
   void clear();
 
@@ -48,13 +51,17 @@ struct Target {
 
   void add_children(const std::vector<Field>& fields, int depth, const Context& context);
 
-  // Both texts can be read sixteen bytes at a time: one has slack, and a string is no smaller.
-  bool spelled(std::string_view other) const {
-    if (other.size() != spelling.size()) return false;
-    if (other.size() > 16) return other == spelling;
-    const auto differences = load<UInt128>(other.data()) ^ load<UInt128>(spelling.data());
-    return other.empty() || differences << (128 - 8 * other.size()) == 0;
+  bool is_key(const char* text, size_t size) const {
+    const uint64_t differences = ((load<uint64_t>(text) ^ head_[0]) & head_mask_[0]) |
+                                 ((load<uint64_t>(text + 8) ^ head_[1]) & head_mask_[1]);
+    return differences == 0 &&
+           (token_.size() <= sizeof head_ || std::string_view(text, size).starts_with(token_));
   }
+
+  // Its key as last written, with the quotes, and the start of that as words.
+  std::array<uint64_t, 2> head_{};
+  std::array<uint64_t, 2> head_mask_{};
+  std::string token_;
 };
 
 }  // namespace frazil

@@ -13,29 +13,37 @@
 #include "base/text.h"
 
 namespace frazil::parquet {
+
+// How hard zstd looks for repeats, which is most of its work. Zero leaves a setting to the level.
+struct Compressor::Search {
+  int level = 1;
+  int hash_log = 0;
+  int min_match = 0;
+
+  size_t compress(std::string_view input, Buffer<char>& out) const {
+    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> owner(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
+    ZSTD_CCtx* context = owner.get();
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, hash_log);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, min_match);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    out.resize(ZSTD_compressBound(input.size()));
+    const size_t size = ZSTD_compress2(context, out.data(), out.size(), input.data(), input.size());
+    if (ZSTD_isError(size))
+      fail(ErrorKind::io, "cannot compress a page: {}", ZSTD_getErrorName(size));
+    out.resize(size);
+    return size;
+  }
+};
+
 namespace {
 
-constexpr int kDefaultZstdLevel = 1;
 constexpr int kDefaultGzipLevel = 4;
 
-// At its lowest level zstd all but stops looking for repeats, and only codes the bytes.
-constexpr int kLevelWithoutMatching = -ZSTD_TARGETLENGTH_MAX;
-constexpr size_t kSampleBytes = size_t{32} * 1024;
-constexpr double kLeastGainFromMatching = 1.04;
-
-size_t zstd(std::string_view input, int level, Buffer<char>& out) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
-  out.resize(ZSTD_compressBound(input.size()));
-  const size_t size =
-      ZSTD_compress2(context.get(), out.data(), out.size(), input.data(), input.size());
-  if (ZSTD_isError(size))
-    fail(ErrorKind::io, "cannot compress a page: {}", ZSTD_getErrorName(size));
-  out.resize(size);
-  return size;
-}
+constexpr size_t kSampleBytes = size_t{16} * 1024;
+// A quicker search may make a column this much larger.
+constexpr double kSizeTolerance = 1.09;
 
 void gzip(std::string_view input, int level, Buffer<char>& out) {
   const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
@@ -86,23 +94,30 @@ std::string_view Compressor::compress(std::string_view page) {
       gzip(page, compression_.level.value_or(kDefaultGzipLevel), out);
       break;
     case Compression::Codec::zstd:
-      compress_zstd(page, out);
+      (compression_.level ? Search{*compression_.level} : search_for(page, out))
+          .compress(page, out);
       break;
   }
   return out.view();
 }
 
-// Ids and hashes have no repeats to find, and looking for them is most of zstd's work. A sample
-// from the column's first large page shows whether it pays.
-void Compressor::compress_zstd(std::string_view page, Buffer<char>& out) {
-  if (!compression_.level && !worth_matching_ && page.size() >= 4 * kSampleBytes) {
-    const std::string_view sample = page.substr(page.size() - kSampleBytes);
-    const auto matched = static_cast<double>(zstd(sample, kDefaultZstdLevel, out));
-    const auto coded = static_cast<double>(zstd(sample, kLevelWithoutMatching, out));
-    worth_matching_ = coded > matched * kLeastGainFromMatching;
-  }
-  const int level = worth_matching_.value_or(true) ? kDefaultZstdLevel : kLevelWithoutMatching;
-  zstd(page, compression_.level.value_or(level), out);
+// A sample from the column's first large page picks the quickest search that does well enough.
+const Compressor::Search& Compressor::search_for(std::string_view page, Buffer<char>& scratch) {
+  // Ids and hashes have no repeats to find, so their bytes are only coded: three times as fast.
+  static constexpr Search kNone{.level = -ZSTD_TARGETLENGTH_MAX};
+  // Numbers and keys share bytes with their neighbours. Looking no further makes them smaller too.
+  static constexpr Search kNear{.hash_log = ZSTD_HASHLOG_MIN, .min_match = 5};
+  static constexpr Search kFull;
+
+  if (search_ != nullptr) return *search_;
+  if (page.size() < 4 * kSampleBytes) return kFull;
+  const std::string_view sample = page.substr(page.size() - kSampleBytes);
+  const double enough = static_cast<double>(kFull.compress(sample, scratch)) * kSizeTolerance;
+  const auto does_well = [&](const Search& search) {
+    return static_cast<double>(search.compress(sample, scratch)) <= enough;
+  };
+  search_ = does_well(kNone) ? &kNone : does_well(kNear) ? &kNear : &kFull;
+  return *search_;
 }
 
 }  // namespace frazil::parquet

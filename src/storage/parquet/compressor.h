@@ -28,10 +28,12 @@ class Compressor {
   std::string_view compress(std::string_view page);
 
  private:
-  void compress_zstd(std::string_view page, Buffer<char>& out);
+  struct Search;
+
+  const Search& search_for(std::string_view page, Buffer<char>& scratch);
 
   Compression compression_;
-  std::optional<bool> worth_matching_;
+  const Search* search_ = nullptr;
 };
 
 }  // namespace frazil::parquet
