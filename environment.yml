@@ -23,6 +23,7 @@ dependencies:
   - librdkafka=2.14
   - libsqlite=3
   - libthrift=0.22
+  - lz4-c=1
   - nlohmann_json=3
   - simdjson=4.6
   - snappy=1
