@@ -6,6 +6,25 @@
 #include "storage/local_store.h"
 
 namespace frazil {
+namespace {
+
+// Locations are absolute, so the tables in a copy of a warehouse still live in the original. A
+// commit through the copy would delete files that the original needs.
+void refuse_copy(const std::string& folder, const TableName& name, const TableMetadata& table,
+                 const std::shared_ptr<Store>& store) {
+  if (!table.location.starts_with("file:")) return;
+  const auto home = std::filesystem::path(local_path(table.location)).parent_path().parent_path();
+  std::error_code failure;
+  if (std::filesystem::equivalent(home, folder, failure) || failure) return;
+  const std::optional<TableVersion> original =
+      open_embedded_catalog(home.string(), store)->load(name);
+  if (!original || original->metadata->uuid != table.uuid) return;
+  fail(ErrorKind::usage,
+       "{} is a copy of the warehouse {}, which holds the files of {}; write to that one", folder,
+       home.string(), to_string(name));
+}
+
+}  // namespace
 
 std::shared_ptr<Catalog> open_embedded_catalog(std::string_view warehouse,
                                                std::shared_ptr<Store> store) {
@@ -15,8 +34,11 @@ std::shared_ptr<Catalog> open_embedded_catalog(std::string_view warehouse,
     fail(ErrorKind::usage, "cannot use {:?} as the warehouse: {}", warehouse, failure.message());
   }
   if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+  auto guard = [folder, store](const TableName& name, const TableMetadata& table) {
+    refuse_copy(folder, name, table, store);
+  };
   return open_sql_catalog(open_sqlite_database(join_location(folder, kEmbeddedCatalogFile)),
-                          "default", "file://" + folder, std::move(store));
+                          "default", "file://" + folder, std::move(store), std::move(guard));
 }
 
 }  // namespace frazil

@@ -63,6 +63,7 @@ TableVersion PointerCatalog::create(const TableName& name, const TableDefinition
 
 TableVersion PointerCatalog::commit(const TableName& name, const TableVersion& base,
                                     const Commit& commit) {
+  if (guard_) guard_(name, *base.metadata);
   TableMetadata next = apply_commit(*base.metadata, base.metadata_location, commit, now_ms());
   // Read first: a malformed value must not fail a commit that has landed.
   const bool delete_old =

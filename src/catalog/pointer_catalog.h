@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,7 +13,11 @@ namespace frazil {
 // and retires those files; a subclass stores the pointers.
 class PointerCatalog : public Catalog {
  public:
-  explicit PointerCatalog(std::shared_ptr<Store> store) : store_(std::move(store)) {}
+  // Throws if this catalog must not commit to the table.
+  using Guard = std::function<void(const TableName&, const TableMetadata&)>;
+
+  PointerCatalog(std::shared_ptr<Store> store, Guard guard)
+      : store_(std::move(store)), guard_(std::move(guard)) {}
 
   std::optional<TableVersion> load(const TableName& name, const TableVersion* known) final;
   TableVersion create(const TableName& name, const TableDefinition& definition) final;
@@ -35,6 +40,7 @@ class PointerCatalog : public Catalog {
                                       const std::string& previous);
 
   std::shared_ptr<Store> store_;
+  Guard guard_;
 };
 
 }  // namespace frazil

@@ -32,8 +32,8 @@ constexpr auto kIsNamed = "catalog_name = $1 AND table_namespace = $2 AND table_
 class SqlCatalog final : public PointerCatalog {
  public:
   SqlCatalog(std::unique_ptr<SqlDatabase> database, std::string name, std::string warehouse,
-             std::shared_ptr<Store> store)
-      : PointerCatalog(std::move(store)),
+             std::shared_ptr<Store> store, PointerCatalog::Guard guard)
+      : PointerCatalog(std::move(store), std::move(guard)),
         database_(std::move(database)),
         name_(std::move(name)),
         warehouse_(std::move(warehouse)) {}
@@ -152,9 +152,10 @@ class SqlCatalog final : public PointerCatalog {
 }  // namespace
 
 std::shared_ptr<Catalog> open_sql_catalog(std::unique_ptr<SqlDatabase> database, std::string name,
-                                          std::string warehouse, std::shared_ptr<Store> store) {
+                                          std::string warehouse, std::shared_ptr<Store> store,
+                                          PointerCatalog::Guard guard) {
   return std::make_shared<SqlCatalog>(std::move(database), std::move(name), std::move(warehouse),
-                                      std::move(store));
+                                      std::move(store), std::move(guard));
 }
 
 }  // namespace frazil

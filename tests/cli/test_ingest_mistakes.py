@@ -1,5 +1,7 @@
 """A mistake in the command is refused while it can still be corrected."""
 
+import shutil
+
 import pytest
 
 from tests.peers.frazil import write_events
@@ -56,3 +58,15 @@ def test_the_table_remembers_its_time_field_and_date_order(frazil):
     assert (summary["events"], summary["dead_letters"]) == (1, 1)
     assert frazil.value("select max(month(timestamp)) from web.events") == 3
     assert "is 'timestamp'" in frazil.fails("ingest", "in", *INTO, "--time-field", "t", code=2)
+
+
+def test_a_copy_of_the_warehouse_cannot_harm_the_original(frazil, tmp_path):
+    frazil.ok(
+        "ingest", "-", *INTO, "--set", "history.expire.max-snapshot-age-ms=0", input='{"id":-1}'
+    )
+    files = sorted(frazil.warehouse.rglob("*.*"))
+    shutil.copytree(frazil.warehouse, tmp_path / "copy")
+    assert "is a copy of" in frazil.fails("--warehouse", "copy", "ingest", "in", *INTO, code=2)
+    assert sorted(frazil.warehouse.rglob("*.*")) == files
+    (tmp_path / "link").symlink_to(frazil.warehouse)
+    frazil.ok("--warehouse", "link", "ingest", "in", *INTO)
