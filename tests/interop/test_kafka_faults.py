@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.interop.kafka_support import TABLE, Topic, failure, finish
+from tests.interop.kafka_support import TABLE, Topic, event, failure, finish
 from tests.peers.kafka import running_broker, wait_for
 
 
@@ -62,6 +62,12 @@ def reading(sink, topic, count):
 
         wait_for("the progress line", has_read_all, seconds=30)
         yield running
+
+
+def segment_of(topic):
+    """The broker's file with the records of partition 0."""
+    (segment,) = (topic.broker.folder / "data" / f"{topic.name}-0").glob("*.log")
+    return segment
 
 
 def test_kills_at_random_moments(topic, sink):
@@ -179,6 +185,28 @@ def test_a_backlog_of_many_days(topic, sink):
     assert sink.ids() == list(range(20_000))
 
 
+def test_a_damaged_batch_is_not_skipped(topic, sink):
+    for numbers in (range(5), range(5, 10), range(10, 15)):
+        topic.send(numbers, topic.producer({"linger.ms": 1000}), partition=0)
+    with segment_of(topic).open("r+b") as segment:
+        segment.seek(segment.read().index(event(7)))
+        segment.write(event(8))
+
+    message = sink.fails(topic.uri)
+    assert f"cannot read {topic.name}/0" in message
+    assert "CRC" in message
+    assert sink.ids() == list(range(5))
+
+
+def test_a_deleted_topic_ends_the_run(broker, topic, sink):
+    topic.send(range(10))
+    with reading(sink, topic, 10) as running:
+        broker.delete_topic(topic.name)
+        assert running.wait(60) == 1
+    assert sink.ids() == list(range(10))
+    assert topic.name not in broker.topics()
+
+
 def test_a_broker_restart_is_survived(broker, topic, sink):
     topic.send(range(100))
     running = sink.follow(topic.uri)
@@ -230,7 +258,7 @@ def test_once_keeps_to_its_first_end_and_gives_up_without_a_broker(broker, topic
 
 def test_a_broker_that_crashes_and_loses_records(broker, topic, sink):
     topic.send(range(5), partition=0)
-    (segment,) = (broker.folder / "data" / f"{topic.name}-0").glob("*.log")
+    segment = segment_of(topic)
     kept_bytes = segment.stat().st_size
     topic.send(range(5, 10), partition=0)
     running = sink.follow(topic.uri)
