@@ -10,6 +10,7 @@ dependencies:
   - ccache
   - mold
   - clang-tools=21
+  - clang-21  # Holds the built-in headers that clang-tidy needs.
   - python=3.12
   - pip
   # Libraries
