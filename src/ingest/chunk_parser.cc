@@ -77,7 +77,7 @@ ParsedChunk ChunkParser::parse(const Chunk& chunk, NewKeys new_keys) {
   ChunkWalk walk(chunk, *parser, new_keys);
   for (const Chunk::Record& record : chunk.records) walk.take(record);
   if (!walk.result.needs_columns)
-    walk.result.parts = partitioner_.split(parser->batch(), walk.dropped_rows);
+    walk.result.rows = partitioner_.split(parser->batch(), walk.dropped_rows);
   parser->clear();
 
   const std::scoped_lock lock(mutex_);

@@ -19,7 +19,7 @@ struct Rejection {
 };
 
 struct ParsedChunk {
-  std::vector<PartitionRows> parts;
+  SplitRows rows;
   std::vector<Rejection> rejections;
   int64_t events = 0;
   int64_t rescued_values = 0;

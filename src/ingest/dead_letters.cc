@@ -109,7 +109,7 @@ std::vector<DataFile> write_letters(OutboxReader& outbox, const Table& table, Th
                                         decode_value(field->type, outbox.next_value()));
       }
     }
-    for (PartitionRows& part : partitioner.split(batch)) writer.write(std::move(part));
+    writer.write(partitioner.split(batch));
   }
   return writer.finish();
 }

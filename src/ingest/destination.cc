@@ -132,7 +132,7 @@ void Destination::follow_table() {
 }
 
 void Destination::write(const Chunk& chunk, ParsedChunk parsed) {
-  for (PartitionRows& part : parsed.parts) writer_->write(std::move(part));
+  if (parsed.events > 0) writer_->write(std::move(parsed.rows));
   for (const auto& [record, outcome, reason] : parsed.rejections) {
     add_letter({chunk.streams[record.stream].name, record.position, reason, chunk.text(record)});
   }

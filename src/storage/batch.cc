@@ -192,6 +192,19 @@ void scatter(const Batch& from, std::span<const Run> runs, std::span<Batch* cons
   }
 }
 
+void append(const Batch& from, Batch& to, std::span<const uint32_t> dropped) {
+  std::vector<Run> runs;
+  uint32_t next = 0;
+  for (const uint32_t row : dropped) {
+    runs.push_back({row - next, 0});
+    runs.push_back({1, Run::kDropped});
+    next = row + 1;
+  }
+  runs.push_back({static_cast<uint32_t>(from.rows - next), 0});
+  Batch* target = &to;
+  scatter(from, runs, {&target, 1});
+}
+
 uint32_t stored_width(const Type& type) {
   switch (type.kind) {
     case TypeKind::boolean:

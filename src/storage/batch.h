@@ -82,8 +82,12 @@ struct Run {
   uint32_t target;
 };
 
-// Appends each run of `from`, in order from its first row, to its target.
+// Appends each run of `from`, in order from its first row, to its target. A target must
+// have got all its rows that way.
 void scatter(const Batch& from, std::span<const Run> runs, std::span<Batch* const> targets);
+
+// Appends all rows of `from` but those in `dropped`, which ascends.
+void append(const Batch& from, Batch& to, std::span<const uint32_t> dropped = {});
 
 // The bytes of each value of a primitive type in a column, or 0 if they vary.
 uint32_t stored_width(const Type& type);

@@ -2,16 +2,22 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <utility>
+#include <vector>
 
 #include "base/descriptor.h"
 #include "base/error.h"
 
 namespace frazil {
 namespace {
+
+constexpr size_t kEarlyFlushBytes = size_t{1} << 20;
 
 std::string parent_of(const std::string& path) {
   const size_t slash = path.find_last_of('/');
@@ -64,16 +70,22 @@ class LocalOutput final : public OutputFile {
 
   void write(std::span<const std::string_view> pieces) override {
     const Descriptor file(path_, O_WRONLY | O_APPEND, "write");
-    for (std::string_view piece : pieces) {
-      while (!piece.empty()) {
-        const ssize_t put = ::write(file.get(), piece.data(), piece.size());
-        if (put < 0 && errno == EINTR) continue;
-        if (put < 0) fail_errno("write", path_);
-        piece.remove_prefix(put);
-      }
+    std::vector<iovec> parts;
+    parts.reserve(pieces.size());
+    for (const std::string_view piece : pieces)
+      parts.push_back({const_cast<char*>(piece.data()), piece.size()});
+    size_t written = 0;
+    for (std::span left(parts); !left.empty();) {
+      ssize_t put = ::writev(file.get(), left.data(), std::min<size_t>(left.size(), IOV_MAX));
+      if (put < 0 && errno == EINTR) continue;
+      if (put < 0) fail_errno("write", path_);
+      written += put;
+      for (; !left.empty() && std::cmp_greater_equal(put, left[0].iov_len); left = left.subspan(1))
+        put -= left[0].iov_len;
+      if (put > 0) left[0] = {static_cast<char*>(left[0].iov_base) + put, left[0].iov_len - put};
     }
     // Only a hint: the disk works meanwhile, and `close` has little to wait for.
-    ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (written >= kEarlyFlushBytes) ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   }
 
   void close() override {

@@ -13,6 +13,7 @@ namespace {
 
 // Smaller batches are joined, since each costs a few allocations for every column.
 constexpr int64_t kSmallBatchBytes = 32 * kKB;
+constexpr int64_t kMostMixedBytes = 64 * kMB;
 // A smaller row group is encoded by one task.
 constexpr int64_t kSmallRowGroupBytes = kMB;
 
@@ -68,7 +69,21 @@ void PartitionedWriter::widen(const Schema& schema) {
   layout_ = std::make_shared<parquet::FileLayout>(schema, table_.metadata->properties);
 }
 
-void PartitionedWriter::write(PartitionRows part) {
+void PartitionedWriter::write(SplitRows rows) {
+  for (PartitionRows& part : rows.parts) add(std::move(part));
+  if (rows.mixed.rows == 0) return;
+  append(rows.mixed, mixed_);
+  if (mixed_.memory_bytes() >= std::min(memory_limit_ / 4, kMostMixedBytes)) split_mixed();
+}
+
+void PartitionedWriter::split_mixed() {
+  const Partitioner partitioner(layout_->schema.schema(), table_.metadata->spec());
+  std::vector<PartitionRows> parts = partitioner.split_fully(mixed_);
+  mixed_ = {};
+  for (PartitionRows& part : parts) add(std::move(part));
+}
+
+void PartitionedWriter::add(PartitionRows part) {
   std::unique_ptr<Output>& slot = outputs_[part.key];
   if (!slot) slot = std::make_unique<Output>(std::move(part.partition));
   Output& output = *slot;
@@ -78,10 +93,8 @@ void PartitionedWriter::write(PartitionRows part) {
                            ? output.waiting.back().memory_bytes()
                            : INT64_MAX;
   if (last < 4 * kSmallBatchBytes) {
-    Batch* target = &output.waiting.back();
-    const Run all{static_cast<uint32_t>(part.rows.rows), 0};
-    scatter(part.rows, {&all, 1}, {&target, 1});
-    added = target->memory_bytes() - last;
+    append(part.rows, output.waiting.back());
+    added = output.waiting.back().memory_bytes() - last;
   } else {
     output.waiting.push_back(std::move(part.rows));
   }
@@ -97,6 +110,7 @@ void PartitionedWriter::write(PartitionRows part) {
 }
 
 std::vector<DataFile> PartitionedWriter::finish() {
+  split_mixed();
   for (auto& [key, output] : outputs_) seal(*output);
   while (!encoding_.empty()) write_oldest();
 
@@ -108,6 +122,7 @@ std::vector<DataFile> PartitionedWriter::finish() {
   files_.resize(closed + open.size());
   pool_.for_each(open.size(), [&](size_t i) { files_[closed + i] = close(*open[i]); });
   outputs_.clear();
+  footer_bytes_ = 0;
   return std::exchange(files_, {});
 }
 
@@ -162,8 +177,11 @@ void PartitionedWriter::write_oldest() {
   for (const parquet::EncodedColumn& column : group.columns) bytes += column.statistics.size_bytes;
 
   Output& output = *group.output;
-  if (output.file && (&output.file->layout() != group.layout.get() ||
-                      output.file->size_bytes() + bytes / 2 > target_file_bytes_)) {
+  // With thousands of partitions, row groups are small, and the footers that wait add up.
+  if (output.file &&
+      (&output.file->layout() != group.layout.get() || footer_bytes_ > memory_limit_ / 2 ||
+       output.file->size_bytes() + bytes / 2 > target_file_bytes_)) {
+    footer_bytes_ -= output.file->footer_bytes();
     files_.push_back(close(output));
   }
   if (!output.file) {
@@ -175,7 +193,9 @@ void PartitionedWriter::write_oldest() {
                                                           folder.empty() ? "" : "/", random_uuid()),
                                               group.layout);
   }
+  footer_bytes_ -= output.file->footer_bytes();
   output.file->add_row_group(rows, group.columns);
+  footer_bytes_ += output.file->footer_bytes();
 
   file_bytes_per_memory_byte_ =
       static_cast<double>(bytes) / static_cast<double>(group.memory_bytes);

@@ -26,7 +26,7 @@ class PartitionedWriter {
   // For a schema that only adds optional fields. Rows that still wait are written in it too.
   void widen(const Schema& schema);
 
-  void write(PartitionRows part);
+  void write(SplitRows rows);
 
   // Makes all files durable. The writer is then empty, and can be used again.
   std::vector<DataFile> finish();
@@ -35,6 +35,8 @@ class PartitionedWriter {
   struct Output;
   struct RowGroup;
 
+  void add(PartitionRows part);
+  void split_mixed();
   int64_t row_group_memory() const;
   void seal(Output& output);
   void seal_largest();
@@ -49,11 +51,13 @@ class PartitionedWriter {
   std::string data_folder_;
   std::shared_ptr<const parquet::FileLayout> layout_;
 
+  Batch mixed_;
   std::map<std::string, std::unique_ptr<Output>> outputs_;
   std::deque<std::unique_ptr<RowGroup>> encoding_;
   std::vector<DataFile> files_;
   int64_t waiting_bytes_ = 0;
   int64_t encoding_bytes_ = 0;
+  int64_t footer_bytes_ = 0;  // Of the open files.
   double file_bytes_per_memory_byte_ = 0.5;
 };
 

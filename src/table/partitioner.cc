@@ -46,8 +46,23 @@ Partitioner::Partitioner(const Schema& schema, const PartitionSpec& spec) {
   }
 }
 
-std::vector<PartitionRows> Partitioner::split(const Batch& batch,
-                                              std::span<const uint32_t> dropped) const {
+SplitRows Partitioner::split(const Batch& batch, std::span<const uint32_t> dropped) const {
+  constexpr size_t kLeastRowsPerPart = 128;
+  SplitRows result;
+  if (try_split(batch, dropped, 4 + batch.rows / kLeastRowsPerPart, result.parts)) return result;
+  result.parts.clear();
+  append(batch, result.mixed, dropped);
+  return result;
+}
+
+std::vector<PartitionRows> Partitioner::split_fully(const Batch& batch) const {
+  std::vector<PartitionRows> parts;
+  try_split(batch, {}, SIZE_MAX, parts);
+  return parts;
+}
+
+bool Partitioner::try_split(const Batch& batch, std::span<const uint32_t> dropped,
+                            size_t most_parts, std::vector<PartitionRows>& parts) const {
   std::vector<ValueCursor> cursors;
   for (const Source& source : sources_) {
     if (source.path.empty()) {
@@ -57,7 +72,6 @@ std::vector<PartitionRows> Partitioner::split(const Batch& batch,
     }
   }
 
-  std::vector<PartitionRows> parts;
   std::unordered_map<std::string, uint32_t> part_by_key;
   std::vector<Run> runs;
   Partition partition(sources_.size());
@@ -75,6 +89,7 @@ std::vector<PartitionRows> Partitioner::split(const Batch& batch,
     } else if (part == Run::kDropped) {
       const auto [entry, is_new] = part_by_key.try_emplace(key_of(partition), parts.size());
       if (is_new) parts.push_back({partition, entry->first});
+      if (parts.size() > most_parts) return false;
       part = entry->second;
     }
     if (runs.empty() || runs.back().target != part) runs.push_back({0, part});
@@ -85,7 +100,7 @@ std::vector<PartitionRows> Partitioner::split(const Batch& batch,
   targets.reserve(parts.size());
   for (PartitionRows& each : parts) targets.push_back(&each.rows);
   scatter(batch, runs, targets);
-  return parts;
+  return true;
 }
 
 std::string Partitioner::key_of(const Partition& partition) const {

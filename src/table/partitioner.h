@@ -15,6 +15,13 @@ struct PartitionRows {
   Batch rows;
 };
 
+// Rows on their way to a writer. Splitting costs a few allocations for each column of each part, so
+// rows that are spread thinly over many partitions stay mixed, until the writer has enough of them.
+struct SplitRows {
+  std::vector<PartitionRows> parts;
+  Batch mixed;
+};
+
 // Sorts rows into the partitions of one spec. Safe to share between threads.
 class Partitioner {
  public:
@@ -22,8 +29,10 @@ class Partitioner {
   Partitioner(const Schema& schema, const PartitionSpec& spec);
 
   // Copies all rows but those in `dropped`, which ascends. Each partition keeps their order.
-  std::vector<PartitionRows> split(const Batch& batch,
-                                   std::span<const uint32_t> dropped = {}) const;
+  SplitRows split(const Batch& batch, std::span<const uint32_t> dropped = {}) const;
+
+  // Leaves no row mixed.
+  std::vector<PartitionRows> split_fully(const Batch& batch) const;
 
  private:
   struct Source {
@@ -32,6 +41,9 @@ class Partitioner {
     Type result_type;
   };
 
+  // False, with nothing copied, if there are over `most_parts`.
+  bool try_split(const Batch& batch, std::span<const uint32_t> dropped, size_t most_parts,
+                 std::vector<PartitionRows>& parts) const;
   std::string key_of(const Partition& partition) const;
 
   std::vector<Source> sources_;

@@ -46,7 +46,7 @@ std::string damaged(std::string text) {
 std::vector<std::string> pages_of(const Schema& schema, const ParsedChunk& parsed) {
   std::vector<std::string> pages;
   const parquet::FileSchema file(schema);
-  for (const PartitionRows& part : parsed.parts) {
+  for (const PartitionRows& part : parsed.rows.parts) {
     for (const parquet::Leaf& leaf : file.leaves()) {
       pages.emplace_back(parquet::encode_column(leaf, {&part.rows, 1}, {}).pages.view());
     }

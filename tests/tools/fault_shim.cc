@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -47,8 +48,8 @@ Result forward(const char* name, bool fails, Arguments... arguments) {
 
 extern "C" {
 
-ssize_t write(int descriptor, const void* bytes, size_t size) {
-  return forward<ssize_t>("write", is_stored_file(descriptor) && step(), descriptor, bytes, size);
+ssize_t writev(int descriptor, const iovec* parts, int count) {
+  return forward<ssize_t>("writev", is_stored_file(descriptor) && step(), descriptor, parts, count);
 }
 
 ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off64_t offset) {

@@ -79,17 +79,12 @@ FileLayout::FileLayout(Schema table_schema, const Properties& properties)
   }
 }
 
-struct FileWriter::Footer : wire::FileMetadata {};
-
 FileWriter::FileWriter(Store& store, std::string path, std::shared_ptr<const FileLayout> layout)
     : layout_(std::move(layout)),
       output_(store.create(path)),
-      footer_(std::make_unique<Footer>()),
       statistics_(layout_->schema.leaves().size()) {
   file_.path = std::move(path);
 }
-
-FileWriter::~FileWriter() = default;
 
 void FileWriter::add_row_group(int64_t rows, std::span<const EncodedColumn> columns) {
   std::vector<std::string_view> pieces;
@@ -97,7 +92,7 @@ void FileWriter::add_row_group(int64_t rows, std::span<const EncodedColumn> colu
     pieces.push_back(kMagic);
     file_.size_bytes = kMagic.size();
   }
-  wire::RowGroup& group = footer_->row_groups.emplace_back();
+  wire::RowGroup group;
   group.row_count = rows;
   group.__set_file_offset(file_.size_bytes);
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -111,6 +106,7 @@ void FileWriter::add_row_group(int64_t rows, std::span<const EncodedColumn> colu
   group.__set_compressed_size(file_.size_bytes - group.file_offset);
   file_.split_offsets.push_back(group.file_offset);
   file_.record_count += rows;
+  serialize(group, row_groups_);
   output_->write(pieces);
 }
 
@@ -118,14 +114,18 @@ DataFile FileWriter::finish() {
   const std::vector<Leaf>& leaves = layout_->schema.leaves();
   wire::ColumnOrder order;
   order.__set_by_type({});
-  footer_->version = 1;
-  footer_->schema = layout_->schema.elements();
-  footer_->row_count = file_.record_count;
-  footer_->__set_created_by("frazil version " FRAZIL_VERSION " (build release)");
-  footer_->__set_column_orders(std::vector(leaves.size(), order));
+  wire::FileMetadata footer;
+  for (std::string_view rest = row_groups_.view(); !rest.empty();) {
+    rest.remove_prefix(deserialize(rest, footer.row_groups.emplace_back()));
+  }
+  footer.version = 1;
+  footer.schema = layout_->schema.elements();
+  footer.row_count = file_.record_count;
+  footer.__set_created_by("frazil version " FRAZIL_VERSION " (build release)");
+  footer.__set_column_orders(std::vector(leaves.size(), order));
 
   Buffer<char> tail;
-  serialize(*footer_, tail);
+  serialize(footer, tail);
   tail.append_bytes_of(static_cast<uint32_t>(tail.size()));
   tail.append(kMagic);
   const std::string_view bytes = tail.view();

@@ -24,10 +24,10 @@ struct FileLayout {
 class FileWriter {
  public:
   FileWriter(Store& store, std::string path, std::shared_ptr<const FileLayout> layout);
-  ~FileWriter();
 
   const FileLayout& layout() const { return *layout_; }
   int64_t size_bytes() const { return file_.size_bytes; }
+  int64_t footer_bytes() const { return static_cast<int64_t>(row_groups_.size()); }
 
   // `columns` has one entry for each leaf of the layout.
   void add_row_group(int64_t rows, std::span<const EncodedColumn> columns);
@@ -36,11 +36,9 @@ class FileWriter {
   DataFile finish();
 
  private:
-  struct Footer;
-
   std::shared_ptr<const FileLayout> layout_;
   std::unique_ptr<OutputFile> output_;
-  std::unique_ptr<Footer> footer_;
+  Buffer<char> row_groups_;  // Their footer entries, serialized, which takes a fifth of the memory.
   std::vector<ColumnStatistics> statistics_;
   DataFile file_;
 };
