@@ -7,6 +7,7 @@
 namespace frazil {
 
 class Catalog;
+class Store;
 class ThreadPool;
 
 struct WarehouseOptions {
@@ -28,10 +29,12 @@ class Warehouse {
 
   /// For Frazil's own layers: these types are not public.
   const std::shared_ptr<Catalog>& catalog() const { return catalog_; }
+  Store& store() const { return *store_; }
   ThreadPool& pool() const { return *pool_; }
 
  private:
   WarehouseOptions options_;
+  std::shared_ptr<Store> store_;
   std::shared_ptr<Catalog> catalog_;
   std::shared_ptr<ThreadPool> pool_;
 };

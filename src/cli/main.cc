@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -111,6 +113,10 @@ int main(int argc, char** argv) {
   // A closed pipe or a file size limit then fails the write, and the job can clean up.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // By default glibc hands large buffers back to the kernel at once, and pays to fault them in
+  // again.
+  mallopt(M_MMAP_THRESHOLD, 32 * kMB);
+  mallopt(M_TRIM_THRESHOLD, 64 * kMB);
   cli::Context context;
   try {
     return cli::run(argc, argv, context);

@@ -11,7 +11,8 @@
 #include "ingest/destination.h"
 #include "ingest/files/file_source.h"
 #include "ingest/first_records.h"
-#include "ingest/kafka_source.h"
+#include "ingest/kafka/kafka_source.h"
+#include "ingest/pinned_start.h"
 #include "storage/local_store.h"
 
 namespace frazil {
@@ -19,13 +20,14 @@ namespace {
 
 // A new column's type is inferred from this much input, or from what came before the round ended.
 constexpr size_t kSampleBytes = 8 * kMB;
+// On a quiet topic, a new table or a mistake in the command shows after this long.
+constexpr int64_t kTrialMs = 5000;
 constexpr int64_t kTickMs = 100;
 
 std::unique_ptr<Source> open_source(const Warehouse& warehouse, const IngestOptions& options) {
-  const auto is_topic = [](const std::string& source) { return source.starts_with("kafka://"); };
   if (options.sources.empty()) fail(ErrorKind::usage, "there is no source to ingest");
-  if (std::ranges::all_of(options.sources, is_topic)) return open_kafka_source(options);
-  if (std::ranges::any_of(options.sources, is_topic)) {
+  if (std::ranges::all_of(options.sources, is_kafka_uri)) return open_kafka_source(options);
+  if (std::ranges::any_of(options.sources, is_kafka_uri)) {
     fail(ErrorKind::usage, "Kafka topics and files cannot share an ingest; run one for each");
   }
   if (!options.kafka.start.empty() || !options.kafka.properties.empty()) {
@@ -42,7 +44,8 @@ class Pipeline {
       : options_(options),
         pool_(warehouse.pool()),
         source_(open_source(warehouse, options)),
-        destination_(warehouse, options, source_->mark_home()) {}
+        destination_(warehouse, options, source_->mark_home()),
+        pinned_start_(warehouse, options) {}
 
   void run() {
     restart();
@@ -54,7 +57,9 @@ class Pipeline {
       report_progress();
       const bool stopping = failure_ || (can_reread && options_.stop.stop_requested());
       const bool last = stopping || state == Source::State::ended;
-      if (!last && steady_ms() < due_ms_) continue;
+      const bool trial_due = state == Source::State::idle && !sample_.empty() &&
+                             destination_.on_trial() && steady_ms() >= started_ms_ + kTrialMs;
+      if (!last && !trial_due && steady_ms() < due_ms_) continue;
 
       const bool committed = end_round();
       if (failure_) std::rethrow_exception(failure_);
@@ -73,7 +78,14 @@ class Pipeline {
   };
 
   void restart() {
-    const Marks& marks = destination_.reload();
+    Marks marks = destination_.reload();
+    Chunk pinned;
+    for (const auto& [stream, mark] : pinned_start_.recall(marks)) {
+      pinned.streams.push_back({stream, mark});
+      marks[stream] = mark;
+    }
+    destination_.write(pinned, {});
+    first_chunk_ = true;
     source_->start(marks, destination_.has_rows());
     first_records_ = {};
     progress_ = {summary().events, summary().bytes};
@@ -91,6 +103,7 @@ class Pipeline {
       failure_ = std::current_exception();  // What came before is committed first.
       return state;
     }
+    if (std::exchange(first_chunk_, false)) pinned_start_.pin(job->chunk);
     if (job->chunk.streams.empty() && job->chunk.unfinished_bytes == 0) {
       spare_bytes_ = std::move(job->chunk.bytes);
       return state;
@@ -164,7 +177,9 @@ class Pipeline {
     take_parsed(0);
     if (failure_) source_->before_commit();
     if (!sample_.empty()) settle_sample();
-    return destination_.commit(*source_);
+    const bool committed = destination_.commit(*source_);
+    if (summary().commits > 0) pinned_start_.release();
+    return committed;
   }
 
   void report_progress() {
@@ -178,6 +193,8 @@ class Pipeline {
   ThreadPool& pool_;
   std::unique_ptr<Source> source_;
   Destination destination_;
+  PinnedStart pinned_start_;
+  bool first_chunk_ = true;
 
   std::deque<std::unique_ptr<Job>> parsing_;
   // A chunk that needs a decision on the table, and all that follow it.
@@ -188,6 +205,7 @@ class Pipeline {
   FirstRecords first_records_;
   std::exception_ptr failure_;
   IngestProgress progress_;
+  int64_t started_ms_ = steady_ms();
   int64_t due_ms_ = 0;
   int64_t reported_ms_ = steady_ms();
 };

@@ -10,14 +10,13 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "format/json.h"
 #include "ingest/mark_book.h"
+#include "ingest/marks_file.h"
 
 namespace frazil {
 namespace {
 
 constexpr std::string_view kLedgerKey = "frazil.ingest.ledger";
-constexpr int kFormatVersion = 1;
 
 std::vector<std::string> file_names(const Properties& properties) {
   const std::string list = get_text(properties, kLedgerKey);
@@ -30,35 +29,6 @@ std::string location_of(const Table& table, std::string_view name) {
   if (name.contains('/'))
     fail(ErrorKind::invalid_data, "'{}' is not the name of a ledger file", name);
   return fmt::format("{}/ledger/{}.json", table.state_location(), name);
-}
-
-std::string encode(const Marks& marks) {
-  JsonWriter json;
-  json.object([&] {
-    json.member("format-version", kFormatVersion);
-    json.key("files").array(marks, [&](const Marks::value_type& entry) {
-      json.object([&] {
-        json.member("path", entry.first);
-        json.member("position", entry.second.position);
-        json.member("proof", entry.second.proof);
-      });
-    });
-  });
-  return json.finish();
-}
-
-Marks decode(std::string_view text) {
-  const JsonDocument document(text);
-  if (const int version = document.root().get<int32_t>("format-version");
-      version != kFormatVersion) {
-    fail(ErrorKind::unsupported, "its format version {} needs a newer Frazil", version);
-  }
-  Marks marks;
-  for (const Json& file : document.root().at("files").elements()) {
-    marks[file.get<std::string>("path")] = {file.get<int64_t>("position"),
-                                            file.get<std::string>("proof")};
-  }
-  return marks;
 }
 
 class Ledger final : public MarkBook {
@@ -87,7 +57,7 @@ class Ledger final : public MarkBook {
       marks.insert_range(files_.at(names.back()));
     }
     names.push_back(random_uuid());
-    transaction.write_file(location_of(table, names.back()), encode(marks));
+    transaction.write_file(location_of(table, names.back()), encode_marks(marks));
     files_[names.back()] = std::move(marks);
 
     const std::string list = fmt::to_string(fmt::join(names, ","));
@@ -99,7 +69,7 @@ class Ledger final : public MarkBook {
   static Marks load(const Table& table, const std::string& name) {
     const std::string location = location_of(table, name);
     try {
-      return decode(table.store().read(location));
+      return decode_marks(table.store().read(location));
     } catch (const Error& error) {
       fail(error.kind(),
            "cannot tell which files {} already holds, as its ledger {} is unreadable: {}",

@@ -8,7 +8,8 @@ namespace frazil {
 
 Warehouse::Warehouse(const WarehouseOptions& options)
     : options_(options),
-      catalog_(open_embedded_catalog(options.location, make_local_store())),
+      store_(make_local_store()),
+      catalog_(open_embedded_catalog(options.location, store_)),
       pool_(std::make_shared<ThreadPool>(options.threads)) {}
 
 }  // namespace frazil

@@ -27,12 +27,26 @@ def test_latest_is_pinned_even_if_nothing_came(topic, sink):
     assert sink.ids() == list(range(9, 20))
 
 
-def test_latest_without_a_table_to_hold_it_names_its_offsets(topic, sink):
+def test_latest_is_pinned_before_there_is_a_table(topic, sink):
     topic.send(range(10))
-    start = sink.warnings(topic.uri, "--start", "latest").split("--start ")[-1].strip()
+    assert sink.once(topic.uri, "--start", "latest")["events"] == 0
     topic.send(range(10, 20))
-    assert sink.warnings(topic.uri, "--start", start) == ""
+    sink.once(topic.uri)
     assert sink.ids() == list(range(10, 20))
+
+
+def test_latest_is_pinned_through_a_kill_and_a_refusal(frazil, topic, sink):
+    topic.send(range(10))
+    command = ("ingest", topic.uri, "--into", TABLE, "--start", "latest")
+    killed = frazil.start(*command)
+    pins = frazil.warehouse / "_frazil/starts"
+    wait_for("the pin", lambda: any(path.stat().st_size for path in pins.glob("*")))
+    killed.kill()
+    topic.send(range(10, 20))
+    assert "no record has a time" in frazil.fails(*command, "--time-field", "tz", code=2)
+    sink.once(topic.uri, "--start", "latest")
+    assert sink.ids() == list(range(10, 20))
+    assert not list(pins.iterdir())
 
 
 def test_latest_still_takes_an_open_transaction(topic, sink):

@@ -1,4 +1,4 @@
-#include "ingest/kafka_start.h"
+#include "ingest/kafka/start.h"
 
 #include <algorithm>
 

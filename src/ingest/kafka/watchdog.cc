@@ -1,4 +1,4 @@
-#include "ingest/kafka_watchdog.h"
+#include "ingest/kafka/watchdog.h"
 
 #include "base/error.h"
 #include "base/log.h"

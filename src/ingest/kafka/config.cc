@@ -1,4 +1,4 @@
-#include "ingest/kafka_config.h"
+#include "ingest/kafka/config.h"
 
 #include <fmt/ranges.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/spelling.h"
-#include "ingest/kafka_java.h"
+#include "ingest/kafka/java.h"
 
 namespace frazil::kafka {
 namespace {

@@ -1,4 +1,4 @@
-#include "ingest/kafka_client.h"
+#include "ingest/kafka/client.h"
 
 #include <array>
 #include <utility>

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "ingest/kafka_cluster.h"
+#include "ingest/kafka/cluster.h"
 
 namespace frazil::kafka {
 

@@ -1,4 +1,4 @@
-#include "ingest/kafka_plan.h"
+#include "ingest/kafka/plan.h"
 
 #include <algorithm>
 
@@ -63,7 +63,6 @@ Plan Planner::plan(const MarksById& marks, bool table_has_rows,
   Plan plan{.topics = cluster_.topics()};
   const Ranges ranges = cluster_.ranges(plan.topics);
   choose_beginnings(plan.topics, marks, ranges, table_has_rows);
-  note_unrecorded_start(marks);
 
   for (const Topic& topic : plan.topics) {
     for (const auto& [id, old_mark] : marks_of(topic, marks)) {
@@ -94,7 +93,8 @@ void Planner::choose_beginnings(const std::vector<Topic>& topics, const MarksByI
   for (const Topic& topic : topics) {
     if (first_plan_ && start_rule_.kind != StartRule::Kind::unstated &&
         has_topic(marks, topic.name)) {
-      log::warn("--start is ignored for topic '{}': the table holds its progress", topic.name);
+      log::warn("--start is ignored for topic '{}': an earlier run has set its position",
+                topic.name);
     }
   }
 
@@ -105,16 +105,6 @@ void Planner::choose_beginnings(const std::vector<Topic>& topics, const MarksByI
   if (fresh.empty()) return;
   for (const auto& [id, offset] : start_rule_.resolve(fresh, table_has_rows, cluster_)) {
     beginnings_[id] = {offset, std::ranges::find(topics, id.topic, &Topic::name)->id};
-  }
-}
-
-void Planner::note_unrecorded_start(const MarksById& marks) {
-  unrecorded_start_.clear();
-  if (start_rule_.kind != StartRule::Kind::latest) return;
-  for (const auto& [id, mark] : beginnings_) {
-    if (has_topic(marks, id.topic)) continue;
-    if (!unrecorded_start_.empty()) unrecorded_start_ += ',';
-    unrecorded_start_ += fmt::format("{}:{}", id.stream(), mark.position);
   }
 }
 

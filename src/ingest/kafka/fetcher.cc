@@ -1,4 +1,4 @@
-#include "ingest/kafka_fetcher.h"
+#include "ingest/kafka/fetcher.h"
 
 #include "base/error.h"
 #include "base/units.h"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "ingest/kafka_client.h"
+#include "ingest/kafka/client.h"
 
 namespace frazil::kafka {
 

@@ -1,4 +1,4 @@
-#include "ingest/kafka_source.h"
+#include "ingest/kafka/kafka_source.h"
 
 #include <algorithm>
 #include <limits>
@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "ingest/kafka_fetcher.h"
-#include "ingest/kafka_plan.h"
+#include "ingest/kafka/fetcher.h"
+#include "ingest/kafka/plan.h"
 
 namespace frazil::kafka {
 namespace {
@@ -61,15 +61,6 @@ class KafkaSource final : public Source {
         cluster_(config_, watchdog_, stop_),
         planner_(options, config_, cluster_) {}
 
-  // A table is created only by its first event, and until then nothing can hold its start.
-  ~KafkaSource() override {
-    if (planner_.unrecorded_start().empty()) return;
-    log::warn(
-        "nothing was committed, so --start latest would begin later next time; to begin where this "
-        "run did, give --start {}",
-        planner_.unrecorded_start());
-  }
-
   MarkHome mark_home() const override { return MarkHome::properties; }
 
   void start(const Marks& marks, bool table_has_rows) override {
@@ -110,7 +101,6 @@ class KafkaSource final : public Source {
   }
 
   void after_commit(const Marks& moved) override {
-    planner_.committed();
     Offsets offsets;
     for (const Partition& partition : partitions_) {
       const auto found = moved.find(partition.id.stream());

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ingest/kafka_start.h"
+#include "ingest/kafka/start.h"
 #include "ingest/source.h"
 
 namespace frazil::kafka {
@@ -45,15 +45,9 @@ class Planner {
   // Throws if records are missing, unless the user has accepted that.
   Plan plan(const MarksById& marks, bool table_has_rows, const std::optional<Refusal>& refusal);
 
-  // To be called when the table has taken the last plan's announcements.
-  void committed() { unrecorded_start_.clear(); }
-  // What "latest" came to, as --start would name it, for as long as no table holds that.
-  const std::string& unrecorded_start() const { return unrecorded_start_; }
-
  private:
   void choose_beginnings(const std::vector<Topic>& topics, const MarksById& marks,
                          const Ranges& ranges, bool table_has_rows);
-  void note_unrecorded_start(const MarksById& marks);
   MarksById marks_of(const Topic& topic, const MarksById& marks) const;
   int64_t once_end(const PartitionId& partition, const Topic& topic, const Range& range);
   void report_gaps(const std::vector<Announcement>& announcements) const;
@@ -66,7 +60,6 @@ class Planner {
   bool first_plan_ = true;
   MarksById beginnings_;
   MarksById once_ends_;
-  std::string unrecorded_start_;
 };
 
 }  // namespace frazil::kafka

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingest/kafka_config.h"
+#include "ingest/kafka/config.h"
 
 namespace frazil::kafka {
 

@@ -1,4 +1,4 @@
-#include "ingest/kafka_java.h"
+#include "ingest/kafka/java.h"
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "ingest/kafka_config.h"
+#include "ingest/kafka/config.h"
 
 namespace frazil::kafka {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ingest/kafka_cluster.h"
+#include "ingest/kafka/cluster.h"
 
 namespace frazil::kafka {
 

@@ -1,4 +1,4 @@
-#include "ingest/kafka_cluster.h"
+#include "ingest/kafka/cluster.h"
 
 #include <algorithm>
 #include <span>

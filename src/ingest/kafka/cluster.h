@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "ingest/kafka_client.h"
-#include "ingest/kafka_watchdog.h"
+#include "ingest/kafka/client.h"
+#include "ingest/kafka/watchdog.h"
 
 namespace frazil::kafka {
 
