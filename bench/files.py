@@ -25,10 +25,7 @@ SHAPES = {
 
 
 def ingest_file(warehouse: Path, file: Path, events: int, *options: str) -> Usage:
-    codec = ["--set", "write.parquet.compression-codec=zstd"]
-    level = ["--set", f"write.parquet.compression-level={ZSTD_LEVEL}"]
-    table = ["--into", TABLE, "--time-field", "ts", *codec, *level]
-    return ingest(warehouse, events, file, *table, *options)
+    return ingest(warehouse, events, file, "--into", TABLE, "--time-field", "ts", *options)
 
 
 def data_files(warehouse: Path) -> list[Path]:

@@ -36,6 +36,8 @@ struct IngestSummary {
   int64_t data_files = 0;
   int64_t data_bytes = 0;
   std::string dead_letter_table;
+  std::string first_reason;  ///< Why the first dead letter is one.
+  bool stopped = false;      ///< It ended on request, so the sources may hold more.
 };
 
 struct IngestProgress {
@@ -59,6 +61,7 @@ struct IngestOptions {
   std::map<std::string, std::string> table_properties;
   int64_t commit_every_ms = 60'000;
   /// Goes on although records are known to be missing, and records that as a dead letter.
+  /// It also takes a file that was replaced as a new one.
   bool accept_gap = false;
   KafkaOptions kafka;
 

@@ -54,7 +54,7 @@ std::string format_date(int64_t days) {
 std::string format_time_of_day(int64_t micros) {
   const int64_t seconds = micros / kMicrosPerSecond;
   const int64_t fraction = micros % kMicrosPerSecond;
-  const std::string whole =
+  std::string whole =
       fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
   if (fraction == 0) return whole;
   return fraction % 1000 == 0 ? fmt::format("{}.{:03}", whole, fraction / 1000)

@@ -163,7 +163,10 @@ class Spelling {
 
   bool take_number() {
     const int digits = in_.digits_ahead();
-    if (count_ == 0 && (digits == 8 || digits == 14)) {
+    // A count of milliseconds has twelve digits too, but begins like a year only in 1976.
+    const int century = Cursor(in_).take_digits(2);
+    if (count_ == 0 &&
+        (digits == 8 || digits == 14 || (digits == 12 && (century == 19 || century == 20)))) {
       for (const int width : {4, 2, 2}) numbers_[count_++] = {in_.take_digits(width), width};
       return true;
     }
@@ -180,7 +183,8 @@ class Spelling {
   }
 
   bool take_word() {
-    const std::string word = to_lower(in_.take_word());
+    std::string word = to_lower(in_.take_word());
+    if ((word == "a" || word == "p") && in_.take('.')) word += to_lower(in_.take_word());
     if (const int month = find_name(kMonths, word)) return std::exchange(month_, month) == 0;
     if (find_name(kWeekdays, word) != 0) return true;
     if (!time_.has_time_of_day) {
@@ -194,7 +198,7 @@ class Spelling {
     }
     const bool utc = word == "z" || word == "utc" || word == "gmt" || word == "ut";
     (utc ? time_.has_zone : named_zone_) = true;
-    return word.size() <= 5;
+    return utc || (word.size() >= 3 && word.size() <= 5);
   }
 
   std::expected<int64_t, TimeError> date(DateOrder order) const {

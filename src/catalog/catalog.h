@@ -49,6 +49,9 @@ class Catalog {
                               const Commit& commit) = 0;
 };
 
+// Every table in the catalog, in order of name.
+std::vector<TableName> list_all_tables(Catalog& catalog);
+
 // The catalog in `warehouse`/catalog.db. Nothing is created before the first table is.
 std::shared_ptr<Catalog> open_embedded_catalog(std::string_view warehouse,
                                                std::shared_ptr<Store> store);

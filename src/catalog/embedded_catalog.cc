@@ -12,16 +12,21 @@ namespace {
 // commit through the copy would delete files that the original needs.
 void refuse_copy(const std::string& folder, const TableName& name, const TableMetadata& table,
                  const std::shared_ptr<Store>& store) {
-  if (!table.location.starts_with("file:")) return;
-  const auto home = std::filesystem::path(local_path(table.location)).parent_path().parent_path();
-  std::error_code failure;
-  if (std::filesystem::equivalent(home, folder, failure) || failure) return;
-  const std::optional<TableVersion> original =
-      open_embedded_catalog(home.string(), store)->load(name);
-  if (!original || original->metadata->uuid != table.uuid) return;
-  fail(ErrorKind::usage,
-       "{} is a copy of the warehouse {}, which holds the files of {}; write to that one", folder,
-       home.string(), to_string(name));
+  if (!table.location.starts_with("file:") && !table.location.starts_with('/')) return;
+  std::error_code unknown;
+  for (std::filesystem::path home = local_path(table.location); home.has_relative_path();
+       home = home.parent_path()) {
+    if (std::filesystem::equivalent(home, folder, unknown)) return;
+    if (!std::filesystem::exists(home / kEmbeddedCatalogFile, unknown)) continue;
+    const std::shared_ptr<Catalog> original = open_embedded_catalog(home.string(), store);
+    for (const TableName& other : list_all_tables(*original)) {
+      const std::optional<TableVersion> version = original->load(other);
+      if (!version || version->metadata->uuid != table.uuid) continue;
+      fail(ErrorKind::usage,
+           "{} is a copy of the warehouse {}, which holds the files of {}; write to that one",
+           folder, home.string(), to_string(name));
+    }
+  }
 }
 
 }  // namespace

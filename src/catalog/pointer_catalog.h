@@ -16,7 +16,7 @@ class PointerCatalog : public Catalog {
   // Throws if this catalog must not commit to the table.
   using Guard = std::function<void(const TableName&, const TableMetadata&)>;
 
-  PointerCatalog(std::shared_ptr<Store> store, Guard guard)
+  explicit PointerCatalog(std::shared_ptr<Store> store, Guard guard = {})
       : store_(std::move(store)), guard_(std::move(guard)) {}
 
   std::optional<TableVersion> load(const TableName& name, const TableVersion* known) final;

@@ -88,6 +88,7 @@ std::string as_json(const std::string& table, const IngestSummary& summary) {
     json.member("empty_values", summary.empty_values);
     json.member("tombstones", summary.tombstones);
     json.member("unfinished_bytes", summary.unfinished_bytes);
+    json.member("stopped", summary.stopped);
     json.member("commits", summary.commits);
     json.member("data_files", summary.data_files);
     json.member("data_bytes", summary.data_bytes);
@@ -101,17 +102,20 @@ std::string as_text(const std::string& table, const IngestSummary& summary, int6
                                  printable(table), static_cast<double>(elapsed_ms) / 1000);
   text +=
       summary.commits == 0
-          ? ": nothing is new.\n"
+          ? ": no new records were found.\n"
           : fmt::format(": {} ({}), {}.\n", format_count(summary.data_files, "data file"),
                         format_size(summary.data_bytes), format_count(summary.commits, "commit"));
   const auto add = [&](int64_t count, std::string_view noun, std::string_view fate) {
     if (count > 0) text += fmt::format("  {} {}\n", format_count(count, noun), fate);
   };
   add(summary.rescued_values, "rescued value", "did not fit: see the column _rescued");
-  add(summary.dead_letters, "dead letter", "went to " + printable(summary.dead_letter_table));
+  add(summary.dead_letters, "dead letter",
+      "went to " + printable(summary.dead_letter_table) +
+          ". The first: " + printable(summary.first_reason));
   add(summary.empty_values, "empty value", "(null, [] or {}) had no column yet");
   add(summary.tombstones, "tombstone", "skipped");
   add(summary.unfinished_bytes, "byte", "of unfinished records left for a later run");
+  if (summary.stopped) text += "  Stopped by a signal: the source may hold more.\n";
   return text;
 }
 

@@ -14,7 +14,9 @@ std::string unescape(std::string_view text) {
   constexpr std::string_view kMeanings = "\n\r\t\f";
   std::string plain;
   for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '\\' || ++at == text.size()) {
+    const bool escaped = text[at] == '\\';
+    at += escaped ? 1 : 0;
+    if (!escaped || at == text.size()) {
       plain += text.substr(at, 1);
     } else if (const size_t letter = kLetters.find(text[at]); letter != std::string_view::npos) {
       plain += kMeanings[letter];

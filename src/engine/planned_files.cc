@@ -43,8 +43,10 @@ const ScanPlan& PlannedFiles::plan() const {
   const std::scoped_lock lock(mutex_);
   if (!plan_) {
     plan_ = for_duckdb([&] {
-      ScanPlan plan = plan_scan(source_->table, {.snapshot = source_->snapshot, .filter = filter_},
-                                source_->warehouse.pool());
+      ScanPlan plan =
+          plan_scan(source_->table,
+                    {.snapshot = source_->snapshot, .filter = filter_, .schema = source_->schema},
+                    source_->warehouse.pool());
       check_readable(*source_, plan);
       return std::make_shared<const ScanPlan>(std::move(plan));
     });

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "catalog/catalog.h"
-#include "engine/name_mapping.h"
 #include "format/data_file.h"
+#include "format/name_mapping.h"
 #include "frazil/warehouse.h"
 
 namespace frazil::engine {

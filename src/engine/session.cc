@@ -47,7 +47,7 @@ decltype(auto) from_duckdb(Work&& work, const std::string& sql = {}) {
     throw;
   } catch (const std::exception& thrown) {
     duckdb::ErrorData error(thrown);
-    error.AddErrorLocation(sql);
+    if (!error.RawMessage().contains("\nLINE ")) error.AddErrorLocation(sql);
     engine::throw_from_duckdb(error);
   }
 }

@@ -119,7 +119,7 @@ std::unique_ptr<duckdb::TableCatalogEntry> make_table_entry(
 void refuse_write() {
   throw_into_duckdb({ErrorKind::unsupported,
                      "SQL cannot change Iceberg tables or namespaces yet; add rows with `frazil "
-                     "ingest`, or use CREATE TEMP for what only this session needs"});
+                     "ingest`, or use CREATE TEMP for a temporary one"});
 }
 
 }  // namespace frazil::engine

@@ -5,6 +5,7 @@
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <duckdb/planner/logical_operator.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
 
 namespace frazil::engine {
 namespace {
@@ -14,6 +15,13 @@ using duckdb::LogicalTypeId;
 bool is_set_to(duckdb::ClientContext& context, const std::string& name, std::string_view wanted) {
   duckdb::Value value;
   return context.TryGetCurrentSetting(name, value) && value.ToString() == wanted;
+}
+
+bool reads_table(const duckdb::LogicalOperator& plan) {
+  if (plan.type == duckdb::LogicalOperatorType::LOGICAL_GET &&
+      plan.Cast<duckdb::LogicalGet>().function.name == "iceberg_scan")
+    return true;
+  return std::ranges::any_of(plan.children, [](const auto& child) { return reads_table(*child); });
 }
 
 // An instant is stored as its time in UTC, so it can take the casts of a timestamp without a zone.
@@ -47,7 +55,9 @@ void register_utc_casts(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
   extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                        duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
-    if (is_in_utc(input.context)) UtcCasts(input.context).VisitOperator(*plan);
+    // Only a plan that reads our tables is bound again each time that it runs, in the zone of then.
+    if (is_in_utc(input.context) && reads_table(*plan))
+      UtcCasts(input.context).VisitOperator(*plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }

@@ -22,7 +22,31 @@ using duckdb::LogicalTypeId;
 template <typename T>
 void spell_number(T value, std::string& out) {
   char digits[48];
-  out.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), value));
+  const char* end = fmt::format_to(+digits, FMT_COMPILE("{}"), value);
+  out.append(digits, end - digits);
+}
+
+// Puts the JSON from `start` on one line, and quotes the NaN and infinities that DuckDB leaves
+// bare.
+void tidy_document(size_t start, std::string& out) {
+  bool in_string = false;
+  for (size_t at = start; at < out.size(); ++at) {
+    const char c = out[at];
+    if (c == '"') in_string = !in_string;
+    if (in_string) {
+      at += c == '\\' ? 1 : 0;
+    } else if (is_space(c)) {
+      out[at] = ' ';
+    } else if (c == '-' || is_digit(c) || is_letter(c)) {
+      size_t end = std::min(out.find_first_of(",]} \t\r\n", at), out.size());
+      const std::string_view word = std::string_view(out).substr(at, end - at);
+      if (!is_digit(word.back()) && word != "true" && word != "false" && word != "null") {
+        out.insert(end, 1, '"').insert(at, 1, '"');
+        end += 2;
+      }
+      at = end - 1;
+    }
+  }
 }
 
 void spell_hugeint(duckdb::hugeint_t value, std::string& out) {
@@ -145,9 +169,7 @@ void ValueWriter::append_json(size_t row, std::string& out) const {
   append_(*this, index, out);
   if (json_ == Json::real && !is_digit(out.back())) out.insert(start, 1, '"') += '"';
   if (json_ == Json::quoted) out += '"';
-  if (json_ == Json::document) {
-    std::replace_if(out.begin() + static_cast<ptrdiff_t>(start), out.end(), is_space, ' ');
-  }
+  if (json_ == Json::document) tidy_document(start, out);
 }
 
 template <typename T, void (*spell)(T, std::string&)>

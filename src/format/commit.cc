@@ -75,7 +75,7 @@ class Updater {
   }
 
   void operator()(const update::AddSchema& add) {
-    validate_for_writing(add.schema);
+    validate_for_writing(add.schema, base_last_column_id_);
     table_.last_column_id = std::max(table_.last_column_id, add.schema.highest_field_id());
     last_added_schema_ = reuse_or_add(table_.schemas, add.schema);
   }
@@ -158,7 +158,11 @@ class Updater {
   void check_result() const {
     if (!layout_changed_) return;
     check_layout_sources(table_);
-    for (const PartitionSpec& spec : table_.specs) check_partition_names(spec, table_.schema());
+    // Java lets a column be dropped and added again under the name of a retired partition field.
+    for (const PartitionSpec& spec : table_.specs) {
+      check_partition_names(spec, table_.schema(),
+                            spec.id == table_.default_spec_id ? -1 : base_last_column_id_);
+    }
   }
 
  private:

@@ -7,14 +7,15 @@
 namespace frazil {
 namespace {
 
-void check_version(const Schema& schema, const std::vector<Field>& fields) {
+void check_version(const Schema& schema, const std::vector<Field>& fields, FieldId last_column_id) {
   for (const Field& field : fields) {
-    if (field.type.kind == TypeKind::other || field.initial_default_json) {
+    if (field.id > last_column_id &&
+        (field.type.kind == TypeKind::other || field.initial_default_json)) {
       fail(ErrorKind::usage, "column {} has {}, which needs format version 3",
            schema.full_name(field.id),
            field.initial_default_json ? "a default" : "the type " + to_string(field.type));
     }
-    check_version(schema, field.type.fields);
+    check_version(schema, field.type.fields, last_column_id);
   }
 }
 
@@ -77,19 +78,19 @@ void check_source(const TableMetadata& table, FieldId id, std::string_view use) 
 
 }  // namespace
 
-void validate_for_writing(const Schema& schema) {
+void validate_for_writing(const Schema& schema, FieldId last_column_id) {
   validate(schema);
-  check_version(schema, schema.fields);
+  check_version(schema, schema.fields, last_column_id);
 }
 
 void check_evolution(const Schema& from, const Schema& to, FieldId last_column_id) {
   Evolution{to, last_column_id}.check_fields(from.fields, to.fields);
 }
 
-void check_partition_names(const PartitionSpec& spec, const Schema& schema) {
+void check_partition_names(const PartitionSpec& spec, const Schema& schema, FieldId above_id) {
   for (const PartitionField& field : spec.fields) {
     const Field* column = schema.find(field.name);
-    if (column != nullptr && column->id != field.source_id &&
+    if (column != nullptr && column->id > above_id && column->id != field.source_id &&
         schema.full_name(column->id) == field.name) {
       fail(ErrorKind::usage,
            "column {} has the name of a partition field, so other engines could not load the "

@@ -17,8 +17,7 @@ std::vector<Framer::Span> objects_in(std::string_view text) {
   const auto is_object = [&](Framer::Span span) {
     return text[span.begin] == '{' && text[span.end - 1] == '}';
   };
-  const bool whole = text.starts_with('{') && !text.contains('\n') &&
-                     Framer().frame(text, true, spans) == text.size();
+  const bool whole = text.starts_with('{') && Framer().frame(text, true, spans) == text.size();
   if (!whole || spans.size() < 2 || !std::ranges::all_of(spans, is_object)) spans.clear();
   return spans;
 }

@@ -31,6 +31,7 @@ bool suits(const ChunkParser& parser, const TableMetadata& table) {
 }
 
 void add_counts(const IngestSummary& round, IngestSummary& total) {
+  if (total.first_reason.empty()) total.first_reason = round.first_reason;
   for (const auto count :
        {&IngestSummary::events, &IngestSummary::bytes, &IngestSummary::rescued_values,
         &IngestSummary::dead_letters, &IngestSummary::empty_values, &IngestSummary::tombstones,
@@ -61,14 +62,29 @@ const Marks& Destination::reload() {
     return marks_;
   }
 
+  if (book_) read_marks();
   follow_table();
   if (options_.accept_gap) accepted_rollback_ = find_rollback(table_->metadata());
   check_rollback(table_->metadata());
   if (accepted_rollback_)
     add_letter({.source = to_string(options_.name), .reason = *accepted_rollback_});
   deliver_dead_letters(warehouse_, *table_, options_.commit_every_ms);
-  if (book_) marks_ = book_->read(*table_);
   return marks_;
+}
+
+void Destination::read_marks() {
+  while (true) {
+    try {
+      marks_ = book_->read(*table_);
+      return;
+    } catch (const Error& error) {
+      // Another ingest may have moved on, and expired what held them.
+      const std::string seen = table_->version().metadata_location;
+      table_->refresh();
+      if (error.kind() != ErrorKind::not_found || table_->version().metadata_location == seen)
+        throw;
+    }
+  }
 }
 
 bool Destination::has_rows() const {
@@ -77,7 +93,7 @@ bool Destination::has_rows() const {
 }
 
 bool Destination::on_trial() const {
-  return !table_ || !options_.is_remembered(table_->metadata());
+  return !table_ || !options_.is_remembered(table_->metadata()) || (book_ && marks_.empty());
 }
 
 std::shared_ptr<ChunkParser> Destination::propose(const Shape& records, bool add_rescued) const {
@@ -139,7 +155,10 @@ void Destination::write(const Chunk& chunk, ParsedChunk parsed) {
   for (const Chunk::Gap& gap : chunk.gaps)
     add_letter({chunk.streams[gap.stream].name, gap.position, gap.reason});
   if (book_) {
-    for (const Chunk::Stream& stream : chunk.streams) round_->moved[stream.name] = stream.end;
+    for (const Chunk::Stream& stream : chunk.streams) {
+      round_->moved[stream.name] = stream.end;
+      round_->advanced |= !stream.can_wait;
+    }
   }
   add_counts({.events = parsed.events,
               .bytes = static_cast<int64_t>(chunk.bytes.size()),
@@ -153,12 +172,16 @@ void Destination::write(const Chunk& chunk, ParsedChunk parsed) {
 void Destination::add_letter(const DeadLetter& letter) {
   if (!round_->outbox) round_->outbox.emplace(*table_);
   round_->outbox->add(letter);
-  ++round_->counts.dead_letters;
+  if (round_->counts.dead_letters++ == 0) round_->counts.first_reason = letter.reason;
+  if (std::ssize(letter.bytes) > kMB) {
+    log::warn("the dead letter at position {} of {} is {} long, and may hold many records: {}",
+              letter.position, letter.source, format_size(std::ssize(letter.bytes)), letter.reason);
+  }
 }
 
 bool Destination::commit(Source& source) {
   Round& round = *round_;
-  const bool has_work = round.counts.events > 0 || round.outbox || !round.moved.empty();
+  const bool has_work = round.counts.events > 0 || round.outbox || round.advanced;
   if (!table_ || !has_work) {
     add_counts(std::exchange(round.counts, {}), summary_);
     return true;

@@ -50,11 +50,13 @@ class Destination {
  private:
   struct Round {
     Marks moved;
+    bool advanced = false;
     std::vector<DataFile> files;  // Written for an earlier schema or spec.
     std::optional<Outbox> outbox;
     IngestSummary counts;
   };
 
+  void read_marks();
   void follow_table();
   void add_letter(const DeadLetter& letter);
   void check_rollback(const TableMetadata& table) const;

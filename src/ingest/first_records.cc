@@ -42,11 +42,11 @@ std::string describe_keys(std::string_view record, std::string_view wanted) {
 void FirstRecords::add(const Chunk& chunk, const ParsedChunk& parsed) {
   events_ += parsed.events;
   for (const auto& [record, outcome, reason] : parsed.rejections) {
-    const bool lacks_time = outcome.status == RecordOutcome::Status::no_time;
-    std::optional<Example>& example = !lacks_time ? rejected_
-                                      : outcome.time_error == TimeError::day_or_month_first
-                                          ? ambiguous_
-                                          : without_time_;
+    std::optional<Example>& example =
+        outcome.status == RecordOutcome::Status::malformed    ? malformed_
+        : outcome.status == RecordOutcome::Status::incomplete ? incomplete_
+        : outcome.time_error == TimeError::day_or_month_first ? ambiguous_
+                                                              : without_time_;
     if (example) continue;
     const std::string& stream = chunk.streams[record.stream].name;
     example = {fmt::format("position {} of {}", record.position,
@@ -67,10 +67,14 @@ void FirstRecords::check(const TimeRule& time, bool table_exists) const {
          time.field, without_time_->place, without_time_->reason,
          describe_keys(without_time_->text, time.field));
   }
-  if (rejected_ && !table_exists) {
+  if (incomplete_) {
+    fail(ErrorKind::usage, "no record suits the table, so nothing was ingested. At {}, {}{}",
+         incomplete_->place, incomplete_->reason, describe_keys(incomplete_->text, ""));
+  }
+  if (malformed_ && !table_exists) {
     fail(ErrorKind::invalid_data,
-         "no record is a JSON object, so no table was created. At {}, {}: {:?}", rejected_->place,
-         rejected_->reason, utf8_prefix(rejected_->text, 80));
+         "no record is a JSON object, so no table was created. At {}, {}: {:?}", malformed_->place,
+         malformed_->reason, utf8_prefix(malformed_->text, 80));
   }
 }
 

@@ -15,6 +15,8 @@ class FirstRecords {
  public:
   void add(const Chunk& chunk, const ParsedChunk& parsed);
 
+  bool has_events() const { return events_ > 0; }
+
   // Throws if these records, as a table's first, show a mistake.
   void check(const TimeRule& time, bool table_exists) const;
 
@@ -28,7 +30,8 @@ class FirstRecords {
   int64_t events_ = 0;
   std::optional<Example> ambiguous_;
   std::optional<Example> without_time_;
-  std::optional<Example> rejected_;
+  std::optional<Example> incomplete_;
+  std::optional<Example> malformed_;
 };
 
 }  // namespace frazil

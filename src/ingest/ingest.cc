@@ -20,7 +20,9 @@ namespace {
 
 // A new column's type is inferred from this much input, or from what came before the round ended.
 constexpr size_t kSampleBytes = 8 * kMB;
-// On a quiet topic, a new table or a mistake in the command shows after this long.
+// A row takes a byte in each column, so tiny records with many different keys count for more.
+constexpr size_t kLeastRecordBytes = 128;
+// On a quiet topic or pipe, a new table or a mistake in the command shows after this long.
 constexpr int64_t kTrialMs = 5000;
 constexpr int64_t kTickMs = 100;
 
@@ -47,7 +49,8 @@ class Pipeline {
         destination_(warehouse, options, source_->mark_home()),
         pinned_start_(warehouse, options) {}
 
-  void run() {
+  // Returns whether it read the sources to their end.
+  bool run() {
     restart();
     // What was read from a pipe is gone from it, so a pipe is read until it ends by the stop.
     const bool can_reread = source_->mark_home() != Source::MarkHome::nowhere;
@@ -58,12 +61,13 @@ class Pipeline {
       const bool stopping = failure_ || (can_reread && options_.stop.stop_requested());
       const bool last = stopping || state == Source::State::ended;
       const bool trial_due = state == Source::State::idle && !sample_.empty() &&
-                             destination_.on_trial() && steady_ms() >= started_ms_ + kTrialMs;
+                             destination_.on_trial() && !trial_is_young();
       if (!last && !trial_due && steady_ms() < due_ms_) continue;
 
-      const bool committed = end_round();
+      const bool committed = end_round(!last && trial_is_young());
       if (failure_) std::rethrow_exception(failure_);
-      if (committed ? last : stopping) return;
+      if (committed ? last : stopping)
+        return committed && state == Source::State::ended && !options_.stop.stop_requested();
       if (!committed) restart();
     }
   }
@@ -103,7 +107,10 @@ class Pipeline {
       failure_ = std::current_exception();  // What came before is committed first.
       return state;
     }
-    if (std::exchange(first_chunk_, false)) pinned_start_.pin(job->chunk);
+    if (std::exchange(first_chunk_, false) && !pinned_start_.pin(job->chunk)) {
+      restart();
+      return Source::State::more;
+    }
     if (job->chunk.streams.empty() && job->chunk.unfinished_bytes == 0) {
       spare_bytes_ = std::move(job->chunk.bytes);
       return state;
@@ -131,19 +138,24 @@ class Pipeline {
           job->chunk.gaps.empty()) {
         write(*job);
       } else {
-        sample_bytes_ += job->chunk.bytes.size();
+        sample_bytes_ +=
+            std::max(job->chunk.bytes.size(), job->chunk.records.size() * kLeastRecordBytes);
+        if (sample_.empty()) sample_since_ms_ = steady_ms();
+        sample_shape_.merge(job->parsed.shape);
         sample_.push_back(std::move(job));
       }
     }
-    if (sample_bytes_ >= kSampleBytes) settle_sample();
+    if (sample_bytes_ >= kSampleBytes) settle_sample(false);
   }
 
-  // Gives the table the columns that the waiting chunks need, and writes them.
-  void settle_sample() {
-    Shape shape;
-    for (const auto& job : sample_) shape.merge(job->parsed.shape);
+  bool trial_is_young() const { return steady_ms() < sample_since_ms_ + kTrialMs; }
+
+  // Gives the table the columns that the waiting chunks need, and writes them. If `patient`, a
+  // table's first records may wait for a good one.
+  void settle_sample(bool patient) {
     for (bool add_rescued = false;;) {
-      const std::shared_ptr<ChunkParser> proposal = destination_.propose(shape, add_rescued);
+      const std::shared_ptr<ChunkParser> proposal =
+          destination_.propose(sample_shape_, add_rescued);
       pool_.for_each(sample_.size(), [&](size_t i) {
         sample_[i]->parsed = proposal->parse(sample_[i]->chunk, NewKeys::rescue);
       });
@@ -155,6 +167,7 @@ class Pipeline {
       if (destination_.on_trial()) {
         FirstRecords seen = first_records_;
         for (const auto& job : sample_) seen.add(job->chunk, job->parsed);
+        if (patient && !seen.has_events()) return;
         seen.check(destination_.options().time, destination_.exists());
       }
       const bool has_records =
@@ -164,6 +177,7 @@ class Pipeline {
     }
     for (const auto& job : std::exchange(sample_, {})) write(*job);
     sample_bytes_ = 0;
+    sample_shape_ = {};
   }
 
   void write(Job& job) {
@@ -172,11 +186,11 @@ class Pipeline {
     if (job.chunk.bytes.size() < 2 * Chunk::kTargetBytes) spare_bytes_ = std::move(job.chunk.bytes);
   }
 
-  bool end_round() {
+  bool end_round(bool patient) {
     due_ms_ = steady_ms() + options_.commit_every_ms;
     take_parsed(0);
     if (failure_) source_->before_commit();
-    if (!sample_.empty()) settle_sample();
+    if (!sample_.empty()) settle_sample(patient);
     const bool committed = destination_.commit(*source_);
     if (summary().commits > 0) pinned_start_.release();
     return committed;
@@ -200,12 +214,13 @@ class Pipeline {
   // A chunk that needs a decision on the table, and all that follow it.
   std::vector<std::unique_ptr<Job>> sample_;
   size_t sample_bytes_ = 0;
+  Shape sample_shape_;
+  int64_t sample_since_ms_ = 0;
   Buffer<char> spare_bytes_;
 
   FirstRecords first_records_;
   std::exception_ptr failure_;
   IngestProgress progress_;
-  int64_t started_ms_ = steady_ms();
   int64_t due_ms_ = 0;
   int64_t reported_ms_ = steady_ms();
 };
@@ -215,13 +230,15 @@ class Pipeline {
 IngestSummary ingest(const Warehouse& warehouse, const IngestOptions& options) {
   Pipeline pipeline(warehouse, options);
   try {
-    pipeline.run();
+    const bool ended = pipeline.run();
+    IngestSummary summary = pipeline.summary();
+    summary.stopped = !ended;
+    return summary;
   } catch (const Error& error) {
     if (pipeline.summary().events == 0) throw;
     fail(error.kind(), "{}\nBefore that, this run committed {}.", error.what(),
          format_count(pipeline.summary().events, "event"));
   }
-  return pipeline.summary();
 }
 
 }  // namespace frazil

@@ -72,8 +72,9 @@ class Ledger final : public MarkBook {
       return decode_marks(table.store().read(location));
     } catch (const Error& error) {
       fail(error.kind(),
-           "cannot tell which files {} already holds, as its ledger {} is unreadable: {}",
-           to_string(table.name()), location, error.what());
+           "cannot tell which files {} already holds, as its ledger {} is unreadable: {}. Restore "
+           "that file, or remove the table's property {} to take every file as new",
+           to_string(table.name()), location, error.what(), kLedgerKey);
     }
   }
 

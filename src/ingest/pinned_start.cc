@@ -1,10 +1,9 @@
 #include "ingest/pinned_start.h"
 
 #define XXH_INLINE_ALL
-#include <fmt/ranges.h>
 #include <xxhash.h>
 
-#include <set>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,49 +15,63 @@
 namespace frazil {
 
 PinnedStart::PinnedStart(const Warehouse& warehouse, const IngestOptions& options)
-    : store_(warehouse.store()), start_(trim(options.kafka.start)) {
-  if (!is_kafka_uri(options.sources.front())) return;
-  std::set<std::string> topics;
-  for (const std::string& source : options.sources) topics.insert(source.substr(source.rfind('/')));
-  const std::string key = fmt::format("{}{}", options.table, fmt::join(topics, ""));
-  location_ = join_location(
-      warehouse.catalog()->warehouse(),
-      fmt::format("{}/starts/{:016x}.json", kStateFolder, XXH3_64bits(key.data(), key.size())));
+    : store_(warehouse.store()),
+      folder_(
+          join_location(join_location(warehouse.catalog()->warehouse(), kStateFolder), "starts")),
+      table_(options.table),
+      start_(trim(options.kafka.start)) {
+  for (const std::string& source : options.sources) {
+    if (is_kafka_uri(source)) topics_.insert(source.substr(source.rfind('/') + 1));
+  }
 }
 
 Marks PinnedStart::recall(const Marks& table_marks) {
-  if (location_.empty()) return {};
-  Marks marks;
-  try {
-    const std::string text = store_.read(location_);
-    exists_ = true;
-    marks = decode_marks(text);
-  } catch (const Error& error) {
-    // A run that was killed while it wrote the file had read nothing yet.
-    if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::invalid_data) throw;
+  Marks all;
+  for (const std::string& topic : topics_) {
+    Marks marks;
+    try {
+      marks = decode_marks(store_.read(location_of(topic)));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::not_found) continue;
+      // A run that was killed while it wrote the file had read nothing yet.
+      if (error.kind() != ErrorKind::invalid_data) throw;
+    }
+    std::erase_if(marks, [&](const auto& mark) { return table_marks.contains(mark.first); });
+    if (marks.empty()) {
+      store_.discard(location_of(topic));
+    } else {
+      pinned_.insert(topic);
+    }
+    if (start_.empty() || start_ == "latest") all.merge(marks);
   }
-  if (!start_.empty() && start_ != "latest") return {};
-  std::erase_if(marks, [&](const auto& mark) { return table_marks.contains(mark.first); });
-  if (marks.empty()) release();
-  return marks;
+  return all;
 }
 
-void PinnedStart::pin(const Chunk& first) {
-  if (start_ != "latest" || exists_ || !first.records.empty() || !first.gaps.empty() ||
-      first.streams.empty())
-    return;
-  Marks marks;
-  for (const Chunk::Stream& stream : first.streams) marks[stream.name] = stream.end;
-  exists_ = true;
-  try {
-    store_.write(location_, encode_marks(marks));
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::already_exists) throw;  // Else a copy began at the same moment.
+bool PinnedStart::pin(const Chunk& first) {
+  if (start_ != "latest" || !first.records.empty() || !first.gaps.empty()) return true;
+  std::map<std::string, Marks> by_topic;
+  for (const Chunk::Stream& stream : first.streams) {
+    by_topic[stream.name.substr(0, stream.name.rfind('/'))][stream.name] = stream.end;
   }
+  for (const auto& [topic, marks] : by_topic) {
+    if (!pinned_.insert(topic).second) continue;
+    try {
+      store_.write(location_of(topic), encode_marks(marks));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::already_exists) throw;
+      return false;
+    }
+  }
+  return true;
 }
 
 void PinnedStart::release() {
-  if (std::exchange(exists_, false)) store_.discard(location_);
+  for (const std::string& topic : std::exchange(pinned_, {})) store_.discard(location_of(topic));
+}
+
+std::string PinnedStart::location_of(std::string_view topic) const {
+  const std::string key = fmt::format("{}/{}", table_, topic);
+  return fmt::format("{}/{:016x}.json", folder_, XXH3_64bits(key.data(), key.size()));
 }
 
 }  // namespace frazil

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "frazil/ingest.h"
@@ -19,16 +20,21 @@ class PinnedStart {
   Marks recall(const Marks& table_marks);
 
   // Takes the first chunk after a start, which lists where the streams without a mark begin.
-  void pin(const Chunk& first);
+  // False if a copy that began at the same moment was quicker: then start again.
+  bool pin(const Chunk& first);
 
   // For when the table holds the marks.
   void release();
 
  private:
+  std::string location_of(std::string_view topic) const;
+
   Store& store_;
+  std::string folder_;
+  std::string table_;
   std::string start_;
-  std::string location_;  // Empty unless the sources are topics.
-  bool exists_ = false;
+  std::set<std::string> topics_;
+  std::set<std::string> pinned_;
 };
 
 }  // namespace frazil

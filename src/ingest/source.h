@@ -28,7 +28,8 @@ struct Chunk {
 
   struct Stream {
     std::string name;
-    Mark end;  // Its mark once this chunk is committed.
+    Mark end;               // Its mark once this chunk is committed.
+    bool can_wait = false;  // The mark only saves later work, and is not worth a commit of its own.
   };
   struct Record {
     uint32_t begin;  // In `bytes`.

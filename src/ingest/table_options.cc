@@ -1,6 +1,7 @@
 #include "ingest/table_options.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -20,6 +21,26 @@ bool holds_times(const Type& type) {
 
 std::string spell(DateOrder order) {
   return order == DateOrder::day_first ? "dmy" : order == DateOrder::month_first ? "mdy" : "";
+}
+
+// A table that was created with a malformed setting could take no commit.
+void check_property(const Properties& properties, std::string_view key) {
+  const auto begins = [&](const char* text) { return key.starts_with(text); };
+  const auto ends = [&](const char* text) { return key.ends_with(text); };
+  if (begins("frazil.ingest."))
+    fail(ErrorKind::usage, "the property {} is ingest's own to set", key);
+  if (!std::ranges::any_of(std::array{"write.", "commit.", "history.", "gc."}, begins)) return;
+  try {
+    if (ends(".enabled")) get_flag(properties, key, false);
+    if (ends("compression-level")) get_integer(properties, key, 0);
+    if (std::ranges::any_of(
+            std::array{"-bytes", "-ms", "-max", "-retries", "-to-keep", "-to-merge"}, ends) &&
+        get_integer(properties, key, 0) < (ends("-bytes") || ends("-to-keep") ? 1 : 0)) {
+      fail(ErrorKind::usage, "the property {} is too low", key);
+    }
+  } catch (const Error& error) {
+    fail(ErrorKind::usage, "--set: {}", error.what());
+  }
 }
 
 bool same_partitioning(const PartitionSpec& left, PartitionSpec right) {
@@ -46,10 +67,7 @@ TableOptions::TableOptions(const IngestOptions& options)
     fail(ErrorKind::usage, "ingest creates tables of format version 2 only");
   }
   properties.erase("format-version");
-  for (const auto& [key, value] : properties) {
-    if (key.starts_with("frazil.ingest."))
-      fail(ErrorKind::usage, "the property {} is ingest's own to set", key);
-  }
+  for (const auto& [key, value] : properties) check_property(properties, key);
 }
 
 void TableOptions::match(const TableMetadata& table) {
@@ -95,10 +113,11 @@ bool TableOptions::is_remembered(const TableMetadata& table) const {
 }
 
 void TableOptions::remember(Transaction& transaction) const {
-  if (is_remembered(transaction.base())) return;
-  transaction.set_property(kTimeFieldKey, time.field);
-  if (time.date_order != DateOrder::unknown)
+  if (!is_remembered(transaction.base())) transaction.set_property(kTimeFieldKey, time.field);
+  if (time.date_order != DateOrder::unknown &&
+      !transaction.base().properties.contains(kDateOrderKey)) {
     transaction.set_property(kDateOrderKey, spell(time.date_order));
+  }
 }
 
 PartitionSpec TableOptions::spec_for(const Schema& schema) const {

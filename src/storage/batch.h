@@ -14,8 +14,8 @@ namespace frazil {
 // One field's values for a run of slots. At the top a slot is a row; a struct's children share its
 // slots; each element of a list, or entry of a map, is a slot of its children.
 //
-// Only values that are there take room, in the form that Parquet stores, so a field that a record
-// lacks costs nothing, and a page is made by copying.
+// Only values that are there are held, in the form that Parquet stores, so a field that a record
+// lacks costs no work, and a page is made by copying.
 struct Column {
   enum class Shape : uint8_t { fixed_width, bytes, group, repeated };
 

@@ -184,6 +184,9 @@ class Checker {
 
   void judge_summary(const Snapshot& snapshot, const FileTotals& totals) {
     for (const auto& [key, total] : kSummaryTotals) {
+      // A deletion vector counts with its own size there, not that of its file.
+      const bool has_vectors = table_.metadata->format_version >= 3 && totals.delete_files > 0;
+      if (has_vectors && total == &FileTotals::size_bytes) continue;
       const std::optional<int64_t> recorded = summary_count(snapshot, key);
       if (!recorded || *recorded == totals.*total) continue;
       add_problem(fmt::format("snapshot {} records {} = {}, but its manifests add up to {}",

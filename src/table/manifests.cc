@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/error.h"
 #include "format/avro_container.h"
 #include "format/damage.h"
+#include "table/snapshot_summary.h"
 
 namespace frazil {
 namespace {
@@ -44,6 +46,13 @@ std::vector<ManifestFile> read_manifest_list(const TableVersion& table, const Sn
   } else {
     manifests =
         decode_manifest_list(table.store->read(snapshot.manifest_list), snapshot.manifest_list);
+  }
+  // Cut off after its header, another writer's list is a valid empty one.
+  if (manifests.empty() && summary_count(snapshot, "total-data-files") > 0 &&
+      summary_count(snapshot, "total-records") > 0) {
+    fail(ErrorKind::invalid_data,
+         "the manifest list {} is damaged: it is empty, but its snapshot has files",
+         snapshot.manifest_list);
   }
   for (ManifestFile& manifest : manifests) {
     if (!has_counts(manifest))

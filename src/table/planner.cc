@@ -78,6 +78,12 @@ void drop_idle_deletes(const TableMetadata& table, ScanPlan& plan) {
 ScanPlan plan_scan(const TableVersion& table, const ScanRequest& request, ThreadPool& pool) {
   ScanPlan plan;
   if (!request.snapshot) return plan;
+  // Replacing a table may give a field id another type, so the old snapshot needs its own schema.
+  if (request.schema && request.schema->id != table.metadata->current_schema_id) {
+    auto metadata = std::make_shared<TableMetadata>(*table.metadata);
+    metadata->current_schema_id = request.schema->id;
+    return plan_scan({table.metadata_location, std::move(metadata), table.store}, request, pool);
+  }
   const Pruner pruner(*table.metadata, request.filter);
 
   std::vector<ManifestFile> manifests = read_manifest_list(table, *request.snapshot);

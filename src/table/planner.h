@@ -13,7 +13,8 @@ namespace frazil {
 struct ScanRequest {
   const Snapshot* snapshot = nullptr;  // None, as in a new table, has no files.
   Expression filter;
-  bool keep_metrics = false;  // Without this, the planned files carry no column metrics.
+  bool keep_metrics = false;       // Without this, the planned files carry no column metrics.
+  const Schema* schema = nullptr;  // That of the filter, if not the table's current one.
 };
 
 struct ScanCounts {

@@ -1,7 +1,5 @@
 #include "table/table.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/suggest.h"
 #include "catalog/locations.h"
@@ -52,15 +50,6 @@ void Table::refresh() {
          to_string(name_));
   }
   version_ = *std::move(latest);
-}
-
-std::vector<TableName> list_all_tables(Catalog& catalog) {
-  std::vector<TableName> tables;
-  for (const std::string& space : catalog.list_namespaces()) {
-    tables.append_range(catalog.list_tables(space));
-  }
-  std::ranges::sort(tables);
-  return tables;
 }
 
 }  // namespace frazil

@@ -53,7 +53,4 @@ class Table {
   TableVersion version_;
 };
 
-// Every table in the catalog, in order of name.
-std::vector<TableName> list_all_tables(Catalog& catalog);
-
 }  // namespace frazil

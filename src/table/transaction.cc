@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/time.h"
+#include "format/name_mapping.h"
 #include "table/manifest_merge.h"
 #include "table/manifests.h"
 #include "table/snapshot_summary.h"
@@ -81,6 +82,11 @@ void Transaction::set_schema(Schema schema) {
   commit_.requirements.emplace_back(require::CurrentSchemaId{base().current_schema_id});
   commit_.requirements.emplace_back(require::LastAssignedFieldId{base().last_column_id});
   commit_.updates.append_range(change.updates);
+  // Else files that are imported later would read as null in the new columns.
+  if (std::optional<NameMapping> mapping = read_name_mapping(properties_)) {
+    mapping->add_new(staged_.metadata->schema().fields, base().last_column_id);
+    set_property(std::string(kNameMappingProperty), encode_name_mapping(*mapping));
+  }
 }
 
 Snapshot Transaction::append(std::span<const DataFile> files, const AppendOptions& options) {

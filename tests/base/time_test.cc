@@ -41,6 +41,8 @@ TEST(ParseTime, TakesEverySpellingThatHasOneMeaning) {
            "1/31/2001 1:47 PM",
            "1/31/2001, 1:47:00\u202fPM",
            "Jan 31 2001 13:47",
+           "Jan 31 2001 1:47 p.m. UTC",
+           "200101311347",
            "January 31st, 2001 at 1:47pm",
            "31-JAN-2001 13:47:00",
            "Wed, 31 Jan 2001 13:47:00 GMT",

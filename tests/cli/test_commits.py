@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyiceberg.exceptions import CommitFailedException
+from pyiceberg.types import LongType
 
 MERGE_OFTEN = ["--set", "commit.manifest.min-count-to-merge=2"]
 KEEP_TWO = [
@@ -87,3 +89,49 @@ def test_a_version_1_table_is_refused_until_it_is_upgraded(frazil, catalog):
     assert ids_in(table.refresh()) == [1, 2]
     assert [file["sequence_number"] for file in frazil.json("files", "web.events")] == [0, 1]
     frazil.ok("check", "web.events")
+
+
+def test_new_columns_join_the_name_mapping(frazil, catalog, tmp_path):
+    def add_file(row):
+        pq.write_table(pa.Table.from_pylist([row]), tmp_path / f"{row['id']}.parquet")
+        catalog.load_table("web.events").add_files([str(tmp_path / f"{row['id']}.parquet")])
+
+    ingest(frazil, [1])
+    add_file({"id": 2})
+    frazil.ok("ingest", "-", "--into", "web.events", input='{"id":3,"geo":{"x":3}}')
+    add_file({"id": 4, "geo": {"x": 4}})
+    assert frazil.value("select geo.x from web.events where id = 4") == 4
+    assert ids_in(catalog.load_table("web.events"), row_filter="geo.x = 4") == [4]
+
+
+def test_a_default_that_pyiceberg_set_does_not_stop_new_columns(frazil, catalog):
+    ingest(frazil, [1])
+    with catalog.load_table("web.events").update_schema() as update:
+        update.add_column("d", LongType(), default_value=5)
+    frazil.ok("ingest", "-", "--into", "web.events", input='{"id":2,"new":2}')
+    assert catalog.load_table("web.events").schema().find_field("d").initial_default == 5
+
+
+def test_a_manifest_list_cut_after_its_header_is_not_an_empty_table(frazil, catalog):
+    ingest(frazil, [1])
+    table = catalog.load_table("web.events")
+    append(table, [2])
+    path = Path(table.current_snapshot().manifest_list.removeprefix("file://"))
+    whole = path.read_bytes()
+    path.write_bytes(whole[: whole.index(whole[-16:]) + 16])
+    assert "is damaged" in frazil.fails("sql", "from web.events")
+    assert "is damaged" in frazil.fails("ingest", "-", "--into", "web.events", input='{"id":3}')
+
+
+def test_an_old_snapshot_is_pruned_by_its_own_types(frazil, catalog):
+    catalog.create_namespace("web")
+    catalog.create_table("web.events", pa.schema([("d", pa.date32())]))
+    frazil.ok("ingest", "-", "--into", "web.events", input='{"d":"2026-01-05"}')
+    # As CREATE OR REPLACE leaves it: the id stays with the name, whatever the type.
+    path = Path(catalog.load_table("web.events").metadata_location.removeprefix("file://"))
+    metadata = json.loads(path.read_text())
+    field = {"id": 1, "name": "d", "required": False, "type": "timestamp"}
+    metadata["schemas"].append({"type": "struct", "schema-id": 1, "fields": [field]})
+    path.write_text(json.dumps(metadata | {"current-schema-id": 1}))
+    old = f"web.events at (version => {metadata['current-snapshot-id']})"
+    assert frazil.value(f"select count(*) from {old} where d = '2026-01-05'") == 1

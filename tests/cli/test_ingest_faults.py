@@ -193,3 +193,25 @@ def test_metadata_stays_bounded_over_many_runs(frazil, catalog, tmp_path):
     assert len(table.snapshots()) == 1
     assert len(list(frazil.warehouse.glob("web/events/metadata/*"))) < 60
     assert len(list(frazil.warehouse.glob("_frazil/*/ledger/*"))) < 8
+
+
+def test_a_log_that_rotates_during_a_run_is_left_for_the_next(frazil, tmp_path):
+    logs = tmp_path / "in"
+    logs.mkdir()
+    append(logs / "a", 0, 50_000, pad=300)
+    append(logs / "z", 50_000, 50_010)
+    paused = frazil.start(*INGEST, "--threads", "1", env=fault("stop", 1))
+    os.waitid(os.P_PID, paused.pid, os.WSTOPPED | os.WNOWAIT)
+    (logs / "z").rename(logs / "z.1")
+    append(logs / "z", 50_010, 50_020)
+    paused.send_signal(signal.SIGCONT)
+    assert "left for the next run" in paused.communicate(timeout=60)[1]
+    frazil.ok(*INGEST)
+    assert_holds(frazil, 50_020)
+
+
+def test_a_changed_byte_in_a_data_file_fails_the_query(frazil):
+    frazil.ok("ingest", "-", "--into", "web.events", input='{"kind":"Feature"}')
+    (path,) = frazil.warehouse.glob("web/events/data/*.parquet")
+    path.write_bytes(path.read_bytes().replace(b"Feature", b"FeatXXe", 1))
+    assert path.name in frazil.fails("sql", "from web.events")

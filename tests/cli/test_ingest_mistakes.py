@@ -2,6 +2,7 @@
 
 import shutil
 
+import pyarrow as pa
 import pytest
 
 from tests.peers.frazil import write_events
@@ -26,6 +27,7 @@ def events(tmp_path):
         (["--partition-by", "day(name)"], "day(name)"),
         (["--commit-every", "5"], "not a duration"),
         (["--set", "format-version=3"], "version 2"),
+        (["--set", "write.target-file-size-bytes=64MB"], "write.target-file-size-bytes"),
         (["--start", "latest"], "kafka://"),
         (["-"], "pipe"),
     ],
@@ -70,3 +72,12 @@ def test_a_copy_of_the_warehouse_cannot_harm_the_original(frazil, tmp_path):
     assert sorted(frazil.warehouse.rglob("*.*")) == files
     (tmp_path / "link").symlink_to(frazil.warehouse)
     frazil.ok("--warehouse", "link", "ingest", "in", *INTO)
+
+
+def test_records_that_all_lack_a_required_column_are_not_used_up(frazil, catalog):
+    catalog.create_namespace("web")
+    catalog.create_table("web.events", pa.schema([pa.field("event_id", pa.int64(), False)]))
+    assert "required column event_id" in frazil.fails("ingest", "in", *INTO, code=2)
+    with catalog.load_table("web.events").update_schema() as update:
+        update.rename_column("event_id", "id")
+    assert frazil.json("ingest", "in", *INTO)["events"] == 20

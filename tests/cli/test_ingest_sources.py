@@ -4,7 +4,9 @@ import gzip
 import json
 import os
 import pty
+import random
 import signal
+import tarfile
 import time
 
 import pytest
@@ -124,6 +126,51 @@ def test_a_replaced_file_stops_ingest(frazil, catalog, tmp_path, replacement):
     (tmp_path / "log").write_bytes(replacement)
     assert "log was replaced" in frazil.fails("ingest", "log", "--into", "web.events")
     assert ids(catalog) == list(range(10))
+    assert ingest(frazil, "log", "--accept-gap")["events"] == replacement.count(b"\n")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_logs_that_rotate_by_copy_and_compression_are_followed(frazil, catalog, tmp_path, seed):
+    rng = random.Random(seed)
+    logs = tmp_path / "logs"
+    logs.mkdir()
+    live = logs / "app.log"
+    for turn in range(12):
+        with live.open("ab") as log:
+            log.write(numbered(10 * turn, 10 * turn + 10))
+        if rng.random() < 0.6:
+            for age in reversed(range(1, 12)):
+                for old in logs.glob(f"app.log.{age}.gz"):
+                    old.rename(logs / f"app.log.{age + 1}.gz")
+            for old in logs.glob("app.log.0"):
+                (logs / "app.log.1.gz").write_bytes(gzip.compress(old.read_bytes()))
+                old.unlink()
+            if rng.random() < 0.5:
+                (logs / "app.log.0").write_bytes(live.read_bytes())
+            else:
+                live.rename(logs / "app.log.0")
+            live.write_bytes(b"")
+        if rng.random() < 0.7:
+            ingest(frazil, logs)
+    ingest(frazil, logs)
+    assert ids(catalog) == list(range(120))
+
+
+def test_files_that_are_alike_by_chance_are_all_taken(frazil, tmp_path):
+    for name in ("part-1", "part-2", "status.1.json", "status.2.json"):
+        (tmp_path / name).write_text('{"id":0}')
+        assert ingest(frazil, name)["events"] == 1
+
+
+def test_a_pipes_first_record_may_lack_the_time(frazil, catalog):
+    process = frazil.start(
+        "ingest", "-", "--into", "web.events", "--time-field", "ts", "--commit-every", "10ms"
+    )
+    process.stdin.write('{"msg":"boot"}\n')
+    process.stdin.flush()
+    time.sleep(0.5)
+    assert "1 dead letter" in process.communicate('{"id":1,"ts":0}\n')[0]
+    assert ids(catalog) == [1]
 
 
 def test_rotated_logs_are_followed(frazil, catalog, tmp_path):
@@ -163,11 +210,12 @@ def test_rows_that_fail_a_checksum_are_not_committed(frazil, catalog, tmp_path):
     ("content", "cause"),
     [
         ('{"id":1}'.encode("utf-16"), "UTF-16"),
+        (gzip.compress(tarfile.TarInfo("a.json").tobuf()), "tar archive"),
         (b"PAR1....", "Parquet"),
         (b"id,ts\n1,2\n", "no record is a JSON object"),
         (b'{"all":[' + b"1," * 40_000_000 + b"1]}", "longer than the limit of 64.0 MB"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_other_input_is_refused_by_name(frazil, tmp_path, content, cause):
     (tmp_path / "in").write_bytes(content)
@@ -183,6 +231,7 @@ def test_a_signal_commits_what_was_read(frazil, catalog, stop):
     process.stdin.flush()
     process.send_signal(stop)
     assert process.wait(60) == 0
+    assert "Stopped by a signal" in process.stdout.read()
     assert ids(catalog) == list(range(100))
 
 
@@ -204,3 +253,24 @@ def test_a_terminal_shows_progress(frazil):
     while b"1,200 events, " not in shown:
         shown += os.read(screen, 1000)
     assert b" KB, " in shown and b"/s" in shown
+
+
+def test_a_restored_file_is_still_known_after_a_rename(frazil, catalog, tmp_path):
+    (tmp_path / "x").write_bytes(numbered(0, 10))
+    ingest(frazil, "x")
+    (tmp_path / "x").touch()
+    assert ingest(frazil, "x")["commits"] == 0
+    (tmp_path / "download").write_bytes(numbered(0, 10))
+    (tmp_path / "download").replace(tmp_path / "x")
+    ingest(frazil, "x")
+    ingest(frazil, (tmp_path / "x").rename(tmp_path / "x.1"))
+    assert ids(catalog) == list(range(10))
+
+
+def test_compressed_files_with_a_long_window_or_a_last_line_break(frazil, catalog, tmp_path):
+    long = zstandard.ZstdCompressionParameters(window_log=30)
+    stream = zstandard.ZstdCompressor(compression_params=long).compressobj()
+    (tmp_path / "a").write_bytes(stream.compress(numbered(0, 10)) + stream.flush())
+    (tmp_path / "b").write_bytes(gzip.compress(numbered(10, 20)) + b"\n")
+    ingest(frazil, "a", "b")
+    assert ids(catalog) == list(range(20))

@@ -39,6 +39,7 @@ def column_types(catalog):
         (["1", "2"], "long"),
         (["1", "2.5"], "double"),
         (["1", "9223372036854775808"], "decimal(38, 0)"),
+        (["1.0", "9007199254740993", "9007199254740995"], "long"),
         (["true"], "boolean"),
         (["1", '"a"', '"b"'], "string"),
         (['"2026-09-01T10:00:00.260514+00:00"', '"2026-09-01 10:00:00+08"'], "timestamptz"),
@@ -180,6 +181,15 @@ def test_another_engines_table_changes_only_where_it_must(ingest, catalog, rows)
         {"id": 1, "Price": Decimal("1.50")},
         {"id": 2, "_rescued": [("price", "1.555")]},
     ]
+
+
+def test_an_exact_name_wins_over_one_in_another_case(ingest, catalog, rows):
+    catalog.create_namespace("web")
+    catalog.create_table(
+        "web.t", pa.schema([(name, pa.int64()) for name in "ID a b c d id".split()])
+    )
+    ingest([{"id": 3}, {"id": 4, "ID": 5}])
+    assert rows() == [{"id": 3}, {"ID": 5, "id": 4}]
 
 
 def random_maker(rng, depth):

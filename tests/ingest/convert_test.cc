@@ -25,6 +25,11 @@ TEST(Convert, NumbersAreNeverRounded) {
   EXPECT_EQ(fit("double", "9007199254740993"), "-");
   EXPECT_EQ(fit("double", "0.30000000000000004"), "0.30000000000000004");
   EXPECT_EQ(fit("double", "0.123456789012345678"), "-");
+  EXPECT_EQ(fit("double", "9007199254740993.0"), "-");
+  EXPECT_EQ(fit("double", "1.2345e-320"), "-");
+  EXPECT_NE(fit("double", "5e-324"), "-");
+  EXPECT_NE(fit("double", "1.7976931348623157e308"), "-");
+  EXPECT_NE(fit("double", "6.02214076e23"), "-");
   EXPECT_EQ(fit("double", "1e999"), "-");
   EXPECT_EQ(fit("double", "1e-999"), "-");
   EXPECT_EQ(fit("float", "0.1"), "0.1");

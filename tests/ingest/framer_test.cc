@@ -1,5 +1,6 @@
 #include "ingest/json/framer.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
@@ -47,7 +48,7 @@ TEST(Framer, KeepsARecordOfManyLinesWhole) {
   for (const std::string record :
        {"{\n  \"a\": [\n    {\n    }\n  ]\n}", "{\n\"a\": [\n{\"b\":1},\n{\"b\":2}\n]\n}",
         "{ \"a\": {\"b\":1}\n, \"c\": 2\n}"}) {
-    EXPECT_THAT(records_of(record + "\n" + record + "\n"), ElementsAre(record, record));
+    EXPECT_THAT(records_of(fmt::format("{0}\n{0}\n", record)), ElementsAre(record, record));
   }
 }
 
@@ -63,11 +64,32 @@ TEST(Framer, ADamagedLineSpoilsNoOther) {
 }
 
 TEST(Framer, NoObjectInsideADamagedRecordPassesForOne) {
-  const std::string bad = "{\n    \"a\": \"cut,\n    \"b\": [\n      {\n      }\n    ]\n  },";
-  EXPECT_THAT(records_of("[\n  " + bad + "\n  {},\n  5\n]"), ElementsAre(bad, "{}", "5"));
+  const std::string bad = "{\n    \"a\": \"cut,\n    \"b\": [\n      {\n      }\n    ]\n  }";
+  EXPECT_THAT(records_of("[\n  " + bad + ",\n  {},\n  5\n]"), ElementsAre(bad, "{}", "5"));
+}
+
+TEST(Framer, TakesValidJsonHoweverItIsIndented) {
+  const std::string record = "{\n  \"a\"\n: [\n    {\"x\":1},\n    {\"x\":2}\n  ],\n  \"b\":\n1\n}";
+  EXPECT_THAT(records_of("[\n    " + record + ",\n    {}\n]"), ElementsAre(record, "{}"));
+}
+
+TEST(Framer, RecoversAfterAHeaderOrAnArrayThatWasCutShort) {
+  EXPECT_THAT(records_of("# header\n {}\n {}\n"), ElementsAre("# header", "{}", "{}"));
+  EXPECT_THAT(records_of("[{},{\"a\":\"4\n[{}]\n[{}]\n"),
+              ElementsAre("{}", "{\"a\":\"4", "{}", "{}"));
+}
+
+TEST(Framer, KeepsADamagedRecordWholeWhenItIsFlatOrHasLostItsStart) {
+  const std::string flat = "{\n\"id\": \"2,\n\"items\": [\n{\n},\n{\n}\n]\n}";
+  EXPECT_THAT(records_of("[\n" + flat + ",\n{}\n]"), ElementsAre(flat, "{}"));
+  const std::string headless = "\"items\": [\n      {\n      }\n    ]\n  },";
+  EXPECT_THAT(records_of("[\n  {},\n    " + headless + "\n  {}\n]"),
+              ElementsAre("{}", headless, "{}"));
 }
 
 TEST(Framer, AnUnfinishedRecordWaits) {
+  const std::string features = "{\"features\":[\n{\"id\":1},\n{\"id\":2}\n";
+  EXPECT_THAT(records_of(features), ElementsAre("waits: " + features));
   EXPECT_THAT(records_of("{}\n{\"a\":"), ElementsAre("{}", "waits: {\"a\":"));
   EXPECT_THAT(records_of("{}\n{\n  \"a\": 1,\n"), ElementsAre("{}", "waits: {\n  \"a\": 1,\n"));
 }

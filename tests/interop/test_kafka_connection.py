@@ -194,6 +194,7 @@ def test_wrong_settings_are_refused_without_showing_a_secret(broker, topic, sink
         "security.protocol=tls": "security.protocol",
         "enable.auto.commit=true": "the table holds the progress",
         "auto.offset.reset=earliest": "--start",
+        "topic.auto.offset.reset=earliest": "--start",
         "isolation.level=read_uncommitted": "aborted",
         "allow.auto.create.topics=true": "misspelt topic",
         "default.api.timeout.ms=soon": "milliseconds",

@@ -24,7 +24,8 @@ class Gzip final : public Decompressor {
 
   size_t decompress(std::string_view& input, std::span<char> output) override {
     if (between_frames_) {
-      input.remove_prefix(std::min(input.find_first_not_of('\0'), input.size()));  // Block padding.
+      constexpr std::string_view kPadding("\0\r\n ", 4);
+      input.remove_prefix(std::min(input.find_first_not_of(kPadding), input.size()));
       if (input.empty()) return 0;
       zng_inflateReset(&stream_);
     }
@@ -48,6 +49,12 @@ class Gzip final : public Decompressor {
 
 class Zstd final : public Decompressor {
  public:
+  Zstd() {
+    // For `zstd --long`. Memory is taken only as a frame asks for it.
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax,
+                           ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+  }
+
   std::string_view format() const override { return "zstd"; }
 
   size_t decompress(std::string_view& input, std::span<char> output) override {

@@ -1,9 +1,5 @@
 #include "ingest/files/file_reader.h"
 
-#define XXH_STATIC_LINKING_ONLY
-#define XXH_IMPLEMENTATION
-#include <xxhash.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -11,33 +7,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "format/json.h"
+#include "ingest/files/file_history.h"
 
 namespace frazil {
-
-FileProof FileProof::parse(std::string_view proof) {
-  std::vector<std::string_view> parts = split(proof, ',');
-  parts.resize(3);
-  return {std::string(parts[0]), std::string(parts[1]), std::string(parts[2])};
-}
-
-std::string FileProof::spell() const {
-  return fmt::format("{},{},{}", hash, identity, drained_version);
-}
-
-std::string stream_name(const InputFileInfo& file) {
-  return is_valid_utf8(file.path) ? file.path : fmt::format("{:?}", file.path);
-}
 
 FileReader::FileReader(InputFileInfo file, Mark mark, const std::stop_token& stop)
     : file_(std::move(file)),
       mark_(std::move(mark)),
-      input_(file_.path, file_.is_pipe ? stop : std::stop_token()),
-      hasher_(std::make_unique<XXH3_state_t>()) {
-  XXH3_128bits_reset(hasher_.get());
-}
-
-FileReader::~FileReader() = default;
+      input_(file_.path, file_.is_pipe ? stop : std::stop_token()) {}
 
 Source::State FileReader::read(Chunk& chunk, int64_t deadline_ms) {
   if (failure_) std::rethrow_exception(failure_);
@@ -58,6 +35,13 @@ Source::State FileReader::read(Chunk& chunk, int64_t deadline_ms) {
       std::max(Chunk::kTargetBytes, start + std::min(2 * carried_.size(), kMaxRecordBytes + 1));
   const bool filled = fill(chunk.bytes, goal, deadline_ms);
   const std::string_view text = chunk.bytes.view().substr(start);
+  constexpr size_t kTarMagicAt = 257;
+  if (position_ == 0 && text.size() > kTarMagicAt &&
+      text.substr(kTarMagicAt).starts_with("ustar") && text[kTarMagicAt - 1] == '\0') {
+    chunk.bytes.resize(start);
+    fail(ErrorKind::unsupported, "{} is a tar archive; unpack it, and ingest the folder",
+         input_.name());
+  }
   spans_.clear();
   size_t used = framer_.frame(text, input_.ended(), spans_);
   if (input_.ended() && file_.is_pipe && used < text.size()) {
@@ -71,8 +55,8 @@ Source::State FileReader::read(Chunk& chunk, int64_t deadline_ms) {
   chunk.unfinished_bytes += std::ssize(carried_);
   if (!carried_.empty()) {
     log::warn(
-        "{} ends in an unfinished record of {} at byte {}. A later ingest takes it once it is "
-        "whole",
+        "{} ends in an unfinished record of {} at byte {}. A later ingest takes it, once it is "
+        "whole or mended",
         input_.name(), format_size(std::ssize(carried_)), position_);
   } else if (framer_.in_array()) {
     log::warn("{} ends before its array closes, so it may be cut short", input_.name());
@@ -112,10 +96,10 @@ void FileReader::pass_ingested(Buffer<char>& scratch, int64_t deadline_ms) {
   carried_ = text.substr(used);
   scratch.resize(start);
 
-  if (arrived ? hash() != FileProof::parse(mark_.proof).hash : input_.ended()) {
+  if (arrived ? hash_.digest() != FileProof::parse(mark_.proof).hash : input_.ended()) {
     fail(ErrorKind::invalid_data,
          "{} was replaced: its first {} bytes are not those that the table already holds. To "
-         "ingest all of it as a new file, copy it under another name",
+         "ingest all of it as a new file, pass --accept-gap",
          input_.name(), mark_.position);
   }
 }
@@ -133,26 +117,24 @@ void FileReader::add_records(Chunk& chunk, size_t start, size_t used) {
   consume(text.substr(0, last_end));
   if (!spans_.empty()) {
     mark_.position = position_;
-    proof = {hash(), file_.identity};
-    moved_ = true;
+    proof = {hash_.digest(), proof.identity};
   }
   consume(text.substr(last_end));
   chunk.bytes.resize(start + used);
+  if (mark_.position == 0) return;
 
-  const bool drained = input_.ended() && carried_.empty() && !framer_.in_array();
-  if (drained) proof.drained_version = file_.version;
-  mark_.proof = proof.spell();
-  if (!spans_.empty() || (drained && moved_)) chunk.streams.push_back({stream_name(file_), mark_});
+  // The same text may have come back as another file, which a later rename must not hide.
+  const bool restored = std::exchange(proof.identity, file_.identity) != file_.identity;
+  if (input_.ended() && carried_.empty() && !framer_.in_array())
+    proof.drained_version = file_.version;
+  const bool changed = std::exchange(mark_.proof, proof.spell()) != proof.spell();
+  if (changed || !spans_.empty())
+    chunk.streams.push_back({stream_name(file_), mark_, spans_.empty() && !restored});
 }
 
 void FileReader::consume(std::string_view text) {
-  XXH3_128bits_update(hasher_.get(), text.data(), text.size());
+  hash_.add(text);
   position_ += std::ssize(text);
-}
-
-std::string FileReader::hash() const {
-  const XXH128_hash_t digest = XXH3_128bits_digest(hasher_.get());
-  return fmt::format("{:016x}{:016x}", digest.high64, digest.low64);
 }
 
 }  // namespace frazil

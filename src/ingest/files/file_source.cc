@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/string_map.h"
+#include "base/log.h"
 #include "base/time.h"
+#include "ingest/files/file_history.h"
 #include "ingest/files/file_reader.h"
 
 namespace frazil {
@@ -16,9 +17,12 @@ namespace {
 class FileSource final : public Source {
  public:
   FileSource(const IngestOptions& options, const std::string& warehouse)
-      : files_(list_input_files(options.sources, warehouse)), stop_(options.stop) {
-    pipes_ = std::ranges::any_of(files_, &InputFileInfo::is_pipe);
-    if (pipes_ && !std::ranges::all_of(files_, &InputFileInfo::is_pipe)) {
+      : sources_(options.sources),
+        warehouse_(warehouse),
+        stop_(options.stop),
+        accept_gap_(options.accept_gap),
+        pipes_(std::ranges::any_of(sources_, is_pipe)) {
+    if (pipes_ != std::ranges::all_of(sources_, is_pipe)) {
       fail(
           ErrorKind::usage,
           "a pipe cannot be read twice, so it cannot share an ingest with files; run one for each");
@@ -31,7 +35,9 @@ class FileSource final : public Source {
     reader_.reset();
     waiting_.clear();
     waiting_bytes_ = 0;
-    renames_ = find_renames(stored);
+    // Listed after the marks were read, so that no rename which they know of is taken backwards.
+    files_ = list_input_files(sources_, warehouse_);
+    if (!pipes_) renames_ = follow_files(files_, stored, accept_gap_);
     for (const InputFileInfo& file : files_) {
       const std::string name = stream_name(file);
       const Marks& marks = renames_.contains(name) ? renames_ : stored;
@@ -67,27 +73,18 @@ class FileSource final : public Source {
   }
 
  private:
-  // A renamed file, such as a rotated log, takes its mark along and leaves its old name free.
-  Marks find_renames(const Marks& stored) const {
-    StringMap<const Marks::value_type*> by_identity;
-    for (const auto& entry : stored) {
-      std::string identity = FileProof::parse(entry.second.proof).identity;
-      if (!identity.empty()) by_identity.emplace(std::move(identity), &entry);
-    }
-    Marks renames;
-    for (const InputFileInfo& file : files_) {
-      const auto known = by_identity.find(file.identity);
-      if (known == by_identity.end() || known->second->first == stream_name(file)) continue;
-      renames.try_emplace(known->second->first);
-      renames[stream_name(file)] = known->second->second;
-    }
-    return renames;
+  // False if the name has passed to another file since it was listed, as when a log rotates.
+  bool open_next() {
+    const auto& [file, mark] = waiting_.front();
+    reader_.emplace(*file, mark, stop_);
+    if (pipes_ || identity_of(reader_->input().descriptor()) == file->identity) return true;
+    log::warn("{} was replaced while ingest ran, and is left for the next run", file->path);
+    return false;
   }
 
   State fill(Chunk& chunk, int64_t deadline_ms) {
     while (!waiting_.empty()) {
-      if (!reader_) reader_.emplace(*waiting_.front().first, waiting_.front().second, stop_);
-      const State state = reader_->read(chunk, deadline_ms);
+      const State state = reader_ || open_next() ? reader_->read(chunk, deadline_ms) : State::ended;
       if (state != State::ended) return state;
       reader_.reset();
       waiting_bytes_ -= waiting_.front().first->size_bytes;
@@ -97,10 +94,13 @@ class FileSource final : public Source {
     return State::ended;
   }
 
-  std::vector<InputFileInfo> files_;
+  std::vector<std::string> sources_;
+  std::string warehouse_;
   std::stop_token stop_;
-  bool pipes_ = false;
+  bool accept_gap_;
+  bool pipes_;
 
+  std::vector<InputFileInfo> files_;
   std::deque<std::pair<const InputFileInfo*, Mark>> waiting_;
   int64_t waiting_bytes_ = 0;
   Marks renames_;

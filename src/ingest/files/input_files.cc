@@ -28,27 +28,31 @@ std::string spell(const statx_timestamp& time) {
   return fmt::format("{:x}.{:x}", time.tv_sec, time.tv_nsec);
 }
 
+// An inode's number is used again, but not with the same time of birth.
+std::string identity_of(const struct statx& status) {
+  const bool born = (status.stx_mask & STATX_BTIME) != 0 && status.stx_btime.tv_sec != 0;
+  return born ? fmt::format("{:x}.{}", status.stx_ino, spell(status.stx_btime)) : "";
+}
+
+bool is_stream(const struct statx& status) {
+  return !S_ISDIR(status.stx_mode) && !S_ISREG(status.stx_mode);
+}
+
 class Listing {
  public:
   explicit Listing(const std::string& warehouse_path) {
     seen_.insert(fs::weakly_canonical(warehouse_path));
   }
 
-  void add(const std::string& name, bool in_folder) {
+  void add(const std::string& name) {
     const struct statx status = status_of(name);
-    if (!S_ISDIR(status.stx_mode) && !S_ISREG(status.stx_mode)) {
-      if (!in_folder) files.push_back({.path = name, .is_pipe = true});
-      return;
-    }
+    if (is_stream(status)) return;
     InputFileInfo file{.path = fs::canonical(name),
                        .size_bytes = static_cast<int64_t>(status.stx_size)};
     if (!seen_.insert(file.path).second) return;
     if (S_ISDIR(status.stx_mode)) return add_folder(file.path);
 
-    // An inode's number is used again, but not with the same time of birth.
-    if ((status.stx_mask & STATX_BTIME) != 0 && status.stx_btime.tv_sec != 0) {
-      file.identity = fmt::format("{:x}.{}", status.stx_ino, spell(status.stx_btime));
-    }
+    file.identity = identity_of(status);
     file.version = fmt::format("{:x}.{}", status.stx_size, spell(status.stx_ctime));
     if (file.identity.empty() || seen_.insert(file.identity).second)
       files.push_back(std::move(file));
@@ -65,8 +69,10 @@ class Listing {
     for (const fs::directory_entry& entry : entries) {
       const std::string name = entry.path().filename();
       if (name.starts_with('.')) continue;
-      if (!name.starts_with('_')) {
-        add(entry.path(), true);
+      if (entry.is_symlink(error) && !entry.exists(error)) {
+        log::warn("{} is left out, as it links to nothing", entry.path().string());
+      } else if (!name.starts_with('_')) {
+        add(entry.path());
       } else if (!fs::is_empty(entry, error)) {
         log::warn("{} is left out, as its name begins with _; name it to ingest it",
                   entry.path().string());
@@ -79,14 +85,24 @@ class Listing {
 
 }  // namespace
 
+bool is_pipe(const std::string& source) {
+  return source == "-" || is_stream(status_of(local_path(source)));
+}
+
+std::string identity_of(int descriptor) {
+  struct statx status{};
+  ::statx(descriptor, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status);
+  return identity_of(status);
+}
+
 std::vector<InputFileInfo> list_input_files(const std::vector<std::string>& sources,
                                             const std::string& warehouse_path) {
   Listing listing(warehouse_path);
   for (const std::string& source : sources) {
-    if (source == "-") {
+    if (is_pipe(source)) {
       listing.files.push_back({.path = source, .is_pipe = true});
     } else {
-      listing.add(local_path(source), false);
+      listing.add(local_path(source));
     }
   }
   return std::move(listing.files);

@@ -14,6 +14,12 @@ struct InputFileInfo {
   std::string version;   // Changes whenever the file does.
 };
 
+// Whether the source is standard input, or another stream that cannot be read twice.
+bool is_pipe(const std::string& source);
+
+// That of an open file, as in `InputFileInfo`.
+std::string identity_of(int descriptor);
+
 // The files that the sources name, each once, and a folder's in order of name. Within a folder,
 // names that begin with a dot or an underscore are left out, as Hadoop and Spark do, and so is the
 // warehouse.

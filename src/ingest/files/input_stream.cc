@@ -40,6 +40,10 @@ InputStream::InputStream(const std::string& path, std::stop_token stop)
 
 InputStream::~InputStream() = default;
 
+int InputStream::descriptor() const {
+  return file_ ? file_->get() : STDIN_FILENO;
+}
+
 size_t InputStream::read(std::span<char> into, int64_t deadline_ms) {
   if (!format_known_ && !detect_format(deadline_ms)) return 0;
   if (decompressor_) return decompress(into, deadline_ms);
@@ -51,7 +55,7 @@ size_t InputStream::read(std::span<char> into, int64_t deadline_ms) {
 }
 
 size_t InputStream::read_stored(std::span<char> into, int64_t deadline_ms) {
-  pollfd input{file_ ? file_->get() : STDIN_FILENO, POLLIN, 0};
+  pollfd input{descriptor(), POLLIN, 0};
   stored_ended_ |= stop_.stop_requested();
   const auto wait_ms = static_cast<int>(std::max<int64_t>(0, deadline_ms - steady_ms()));
   if (stored_ended_ || ::poll(&input, 1, wait_ms) <= 0) return 0;

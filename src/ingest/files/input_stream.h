@@ -26,6 +26,7 @@ class InputStream {
   size_t read(std::span<char> into, int64_t deadline_ms);
 
   const std::string& name() const { return name_; }
+  int descriptor() const;
   bool ended() const { return ended_; }
   int64_t stored_bytes_read() const { return stored_bytes_read_; }
 

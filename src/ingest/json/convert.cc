@@ -14,7 +14,6 @@ namespace frazil {
 namespace {
 
 constexpr int kDoubleDigits = 17;
-constexpr int64_t kLargestWholeDouble = int64_t{1} << 53;
 
 template <typename T>
 std::optional<T> read_number(std::string_view token, auto... format) {
@@ -30,12 +29,28 @@ std::optional<int64_t> whole_between(const Decimal& number, int64_t lowest, int6
   return static_cast<int64_t>(whole->value);
 }
 
+// Whether the double, printed to as many digits as the number has, is that number.
+bool prints_as(double value, const Decimal& number) {
+  std::array<char, 32> text{};
+  const int digits = static_cast<int>(number.significant_digits());
+  const char* end =
+      std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific, digits - 1).ptr;
+  const int scale = digits - static_cast<int>(number.whole_digits());
+  const auto printed = Decimal::parse({text.begin(), end})->scaled(scale, digits);
+  return printed && printed->value == number.scaled(scale, digits)->value;
+}
+
 std::optional<double> to_double(const Decimal& number, std::string_view token) {
   const bool fits =
       number.spelled_whole()
           ? whole_between(number, -kLargestWholeDouble, kLargestWholeDouble).has_value()
           : number.significant_digits() <= kDoubleDigits;
-  return fits ? read_number<double>(token) : std::nullopt;
+  const std::optional<double> value = fits ? read_number<double>(token) : std::nullopt;
+  if (!value) return std::nullopt;
+  // Among huge and tiny numbers, the gaps between doubles are more than noise in the last digit.
+  const bool sparse =
+      std::abs(*value) >= kLargestWholeDouble || std::fpclassify(*value) == FP_SUBNORMAL;
+  return !sparse || prints_as(*value, number) ? value : std::nullopt;
 }
 
 // A float takes a number that is one exactly, or that it prints as.
@@ -53,7 +68,10 @@ std::optional<std::string> to_uuid(std::string_view text) {
   std::string bytes;
   if (text.size() != 36) return std::nullopt;
   for (size_t at = 0; at < text.size(); at += 2) {
-    if ((at == 8 || at == 13 || at == 18 || at == 23) && text[at++] != '-') return std::nullopt;
+    if (at == 8 || at == 13 || at == 18 || at == 23) {
+      if (text[at] != '-') return std::nullopt;
+      ++at;
+    }
     const auto byte = read_number<uint8_t>(text.substr(at, 2), 16);
     if (!byte) return std::nullopt;
     bytes += static_cast<char>(*byte);

@@ -10,6 +10,8 @@
 // string, nor a string for a number.
 namespace frazil {
 
+inline constexpr int64_t kLargestWholeDouble = int64_t{1} << 53;
+
 struct Converted {
   Value value;
   bool exact = true;  // If not, the original text must be rescued beside the value.

@@ -63,16 +63,26 @@ size_t Framer::frame(std::string_view text, bool at_end, std::vector<Span>& reco
   size_t line_end = 0;
   for (size_t at = skip_separators(text, 0);; at = skip_separators(text, at)) {
     if (at == text.size()) return at;
+    // An array that begins beside the open one shows that to have been cut short.
+    if (text[at] == '[' && at_line_start_ && indent_ <= array_indent_ && opened_on_one_line_)
+      in_array_ = false;
     if (text[at] == '[' && !in_array_ && !seen_bare_object_) {
       const size_t first = skip_spaces(text, at + 1);
       if (first == text.size()) return at;
-      in_array_ = text[first] == '{' || text[first] == ']';
+      in_array_ =
+          text[first] == '{' || text[first] == ']' || text.substr(first).starts_with("null");
       if (in_array_) {
+        array_indent_ = indent_;
+        opened_on_one_line_ = !text.substr(at, first - at).contains('\n');
         at_line_start_ = false;
         ++at;
         continue;
       }
     }
+
+    // The rest of a record that lost its start is indented like its members.
+    if (text[at] == '{') record_indent_ = indent_;
+    indent_ = std::min(indent_, record_indent_);
 
     std::optional<size_t> end;
     if (text[at] == '{' && !in_array_) {
@@ -99,8 +109,6 @@ size_t Framer::skip_separators(std::string_view text, size_t at) {
     if (c == '\n') {
       at_line_start_ = true;
       indent_ = 0;
-    } else if (c == '{') {
-      break;
     } else if (c == ' ' || c == '\t') {
       indent_ += at_line_start_ ? 1 : 0;
     } else if (c == ']' && in_array_) {
@@ -116,26 +124,37 @@ size_t Framer::skip_separators(std::string_view text, size_t at) {
 
 std::optional<size_t> Framer::scan(std::string_view text, size_t begin, bool at_end) const {
   if (text[begin] == '{' || text[begin] == '[') return scan_container(text, begin, at_end);
-  if (!in_array_) return end_of_damage(text, begin, at_end);
+  // What may be the rest of a damaged record takes its indented lines along. Other text is one
+  // line.
+  if (!in_array_ && std::string_view("\"}]:").contains(text[begin]))
+    return end_of_damage(text, begin, at_end);
   const size_t after = text[begin] == '"' ? skip_string(text, begin) : begin + 1;
-  const size_t end = text.find_first_of(",]\n", after);
+  if (text.substr(after).starts_with("\":")) return end_of_damage(text, begin, at_end);
+  const size_t end = text.find_first_of(in_array_ ? ",]\n" : "\n", after);
   return end == kNone ? std::nullopt : std::optional(trim_back(text, end));
 }
 
 std::optional<size_t> Framer::scan_container(std::string_view text, size_t begin,
                                              bool at_end) const {
+  // A pretty-printed record may be laid out flat, so its lines say less than its brackets.
+  const size_t second = text.find_first_not_of(" \r", begin + 1);
+  const bool pretty = second != kNone && text[second] == '\n' &&
+                      text.substr(skip_spaces(text, second)).starts_with('"');
   std::string open;
   // The first line break at which the next record could begin, should this one prove unfinished.
   size_t first_break = kNone;
   const auto damaged_from = [&](size_t at) {
-    return end_of_damage(text, std::min(at, first_break), at_end);
+    const auto end = end_of_damage(text, std::min(at, first_break), at_end);
+    return end || !at_end ? end : trim_back(text, text.size());
   };
 
   for (size_t at = begin; (at = find_any(kStructureStops, text, at)) < text.size(); ++at) {
     const char c = text[at];
     if (c == '"') {
       at = skip_string(text, at);
-      if (at < text.size() && text[at] == '\n') return damaged_from(at);
+      if (at == text.size() || text[at] != '\n') continue;
+      if (!pretty) return damaged_from(at);
+      --at;
     } else if (c == '{' || c == '[') {
       open += c;
     } else if (c != '\n') {
@@ -146,21 +165,23 @@ std::optional<size_t> Framer::scan_container(std::string_view text, size_t begin
     } else {
       const size_t first = skip_spaces(text, at);
       if (first == text.size()) break;
-      if (text[first] != '"' && may_begin_record(text, text.rfind('\n', first) + 1, first)) {
+      const bool continues = std::string_view("\"]:").contains(text[first]);
+      if (!continues && may_begin_record(text, text.rfind('\n', first) + 1, first)) {
         const char before = text[trim_back(text, at) - 1];
         if (before != ':' && before != '[' && (before != ',' || open.back() == '{')) {
           return damaged_from(at);
         }
-        first_break = std::min(first_break, at);
+        if (!pretty) first_break = std::min(first_break, at);
       }
       at = first - 1;
     }
   }
 
   // The text ends inside the record. If that began as a whole line of its own, it was cut short;
-  // if it is pretty-printed, or lacks its line break, its writer may have more to come.
+  // if it opens a block, or lacks its line break, its writer may have more to come.
   const size_t line_end = text.find('\n', begin);
-  const bool whole_line = line_end != kNone && trim_back(text, line_end) > begin + 1 &&
+  const bool whole_line = line_end != kNone &&
+                          !std::string_view("{[").contains(text[trim_back(text, line_end) - 1]) &&
                           (line_end == first_break || skip_spaces(text, line_end) == text.size());
   return at_end && whole_line ? std::optional(trim_back(text, line_end)) : std::nullopt;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,9 @@ class Framer {
 
   bool seen_bare_object_ = false;  // From then on, an array is not a list of records.
   bool in_array_ = false;
+  bool opened_on_one_line_ = false;  // Whether the array's first record is on its first line.
+  size_t array_indent_ = 0;
+  size_t record_indent_ = SIZE_MAX;  // That of the last object.
   bool at_line_start_ = true;
   size_t indent_ = 0;  // Of the line on which the current record begins.
 };

@@ -92,7 +92,7 @@ class RecordParser::Walk {
     }
     outcome_.time_error.reset();
     if (missing_ != nullptr) {
-      reason = fmt::format("the required column {} has no value that is a {}",
+      reason = fmt::format("the required column {} has no value of type {}",
                            schema_.full_name(missing_->id), to_string(missing_->type));
       return Status::incomplete;
     }

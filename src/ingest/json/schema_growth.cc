@@ -133,7 +133,8 @@ class Growth {
     if (*kind == Shape::Kind::boolean) return Type{TypeKind::boolean};
     if (*kind == Shape::Kind::string)
       return Type{shape.has_plain_string ? TypeKind::string : TypeKind::timestamptz};
-    if (shape.has_fraction) return Type{TypeKind::float64};
+    if (shape.fractions > 0 && shape.fractions >= shape.integers_beyond_double)
+      return Type{TypeKind::float64};
     return shape.has_huge_integer ? Type::decimal(38, 0) : Type{TypeKind::int64};
   }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time_parse.h"
 #include "ingest/json/column_keys.h"
+#include "ingest/json/convert.h"
 #include "ingest/json/tokens.h"
 
 namespace frazil {
@@ -66,13 +67,18 @@ bool observe_value(JsonTokens& tokens, Shape& shape, int depth) {
   }
   if (first == '{') return count(Shape::Kind::object, observe_members(tokens, shape, depth));
   if (first == '[') return count(Shape::Kind::list, observe_elements(tokens, shape, depth));
-  if (int64_t number = 0; tokens.take_integer(number)) return count(Shape::Kind::number);
+  if (int64_t number = 0; tokens.take_integer(number)) {
+    shape.integers_beyond_double +=
+        number > kLargestWholeDouble || number < -kLargestWholeDouble ? 1 : 0;
+    return count(Shape::Kind::number);
+  }
 
   const std::string_view token = tokens.take();
   if (first == 't' || first == 'f') return count(Shape::Kind::boolean);
   if (first != '"') {
     const bool whole = token.find_first_of(".eE") == std::string_view::npos;
-    (whole ? shape.has_huge_integer : shape.has_fraction) = true;
+    shape.has_huge_integer |= whole;
+    ++(whole ? shape.integers_beyond_double : shape.fractions);
     return count(Shape::Kind::number);
   }
   if (!shape.has_plain_string) {
@@ -91,7 +97,8 @@ void Shape::observe(std::string_view record) {
 
 void Shape::merge(const Shape& other) {
   for (size_t kind = 0; kind < counts.size(); ++kind) counts[kind] += other.counts[kind];
-  has_fraction |= other.has_fraction;
+  fractions += other.fractions;
+  integers_beyond_double += other.integers_beyond_double;
   has_huge_integer |= other.has_huge_integer;
   has_plain_string |= other.has_plain_string;
   for (const Member& each : other.members) member(each.key).merge(each.shape);

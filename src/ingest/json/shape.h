@@ -19,7 +19,8 @@ struct Shape {
 
   // Values of each kind. Nulls, and objects and lists with nothing else in them, do not count.
   std::array<int64_t, 5> counts{};
-  bool has_fraction = false;
+  int64_t fractions = 0;
+  int64_t integers_beyond_double = 0;
   bool has_huge_integer = false;
   bool has_plain_string = false;  // One that is not a time with a zone.
 

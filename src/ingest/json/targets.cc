@@ -34,7 +34,9 @@ void Target::add_children(const std::vector<Field>& fields, int depth, const Con
     // A key that JSON must escape is not its own spelling. Until it is seen, it expects one that no
     // valid record has.
     const std::string_view key = key_of(each);
-    child.expect_spelling(key.find_first_of("\\\"") == std::string_view::npos ? key : "\n");
+    const bool plain = key.find_first_of("\\\"") == std::string_view::npos;
+    child.expect_spelling(plain ? key : "\n");
+    if (plain) by_spelling.emplace(key, &child);  // So that it wins over a name in another case.
     by_key.emplace(fold_case(key), &child);
     *link = &child;
     link = &child.next;

@@ -25,7 +25,7 @@ const char* explain(simdjson::error_code error, bool is_object) {
   if (!is_object) return "the record is not a JSON object";
   if (error == simdjson::UNCLOSED_STRING) return "invalid JSON: a string does not close";
   if (error == simdjson::UNESCAPED_CHARS) return "invalid JSON: a string holds a control character";
-  return "invalid JSON: the record does not end with its object's closing brace";
+  return "invalid JSON: the object is cut short, or other text follows it";
 }
 
 }  // namespace

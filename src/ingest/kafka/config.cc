@@ -107,10 +107,12 @@ void add_source(Config& config, std::string_view uri) {
 
 void apply_fixed_settings(Properties& properties) {
   for (const FixedSetting& fixed : kFixedSettings) {
-    const auto given = take(properties, fixed.name);
-    if (given && !equal_ignoring_case(*given, fixed.value)) {
-      fail(ErrorKind::usage, "the Kafka setting {}={} is refused, as {}; remove it", fixed.name,
-           *given, fixed.reason);
+    // librdkafka takes a topic's settings under either name.
+    for (const std::string& name : {std::string(fixed.name), std::string("topic.") + fixed.name}) {
+      const auto given = take(properties, name);
+      if (!given || equal_ignoring_case(*given, fixed.value)) continue;
+      fail(ErrorKind::usage, "the Kafka setting {}={} is refused, as {}; remove it", name, *given,
+           fixed.reason);
     }
     properties[fixed.name] = fixed.value;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -64,12 +65,12 @@ class KafkaSource final : public Source {
   MarkHome mark_home() const override { return MarkHome::properties; }
 
   void start(const Marks& marks, bool table_has_rows) override {
-    MarksById ours;
+    marks_.clear();
     for (const auto& [stream, mark] : marks) {
       const auto id = PartitionId::parse(stream);
-      if (id && std::ranges::contains(config_.topics, id->topic)) ours[*id] = mark;
+      if (id && std::ranges::contains(config_.topics, id->topic)) marks_[*id] = mark;
     }
-    restart(ours, table_has_rows, std::nullopt);
+    restart(table_has_rows, std::nullopt);
   }
 
   State read(Chunk& chunk, int64_t wait_ms) override {
@@ -144,14 +145,14 @@ class KafkaSource final : public Source {
   bool finished() const { return once_ && unfinished_ == 0; }
 
   // Leaves no fetcher if a stop is requested meanwhile.
-  void restart(const MarksById& marks, bool table_has_rows, const std::optional<Refusal>& refusal) {
+  void restart(bool table_has_rows, const std::optional<Refusal>& refusal) {
     fetcher_.reset();
     fault_.reset();
     partitions_.clear();
     announcements_.clear();
     Plan plan;
     try {
-      plan = planner_.plan(marks, table_has_rows, refusal);
+      plan = planner_.plan(marks_, table_has_rows, refusal);
     } catch (const Stopped&) {
       return;
     }
@@ -182,9 +183,8 @@ class KafkaSource final : public Source {
         fail(ErrorKind::io, "cannot read {}: {}", refusal->partition.stream(), refusal->reason);
       }
     }
-    MarksById marks;
-    for (const Partition& partition : partitions_) marks[partition.id] = partition.mark;
-    restart(marks, true, refusal);
+    for (const Partition& partition : partitions_) marks_[partition.id] = partition.mark;
+    restart(true, refusal);
   }
 
   void announce(Chunk& chunk) {
@@ -206,7 +206,8 @@ class KafkaSource final : public Source {
     fetcher_->gather(std::clamp<int64_t>(left_ms, 0, wait_ms));
     watchdog_.notice(fetcher_->take_trouble());
     if (left_ms > 0 && !fetcher_->full()) return;
-    if (once_ && fetcher_->empty()) watchdog_.waited(steady_ms() - progressed_ms_);
+    if (once_ && (fetcher_->empty() || std::exchange(met_errors_, false)))
+      watchdog_.waited(steady_ms() - progressed_ms_);
     phase_ = Phase::confirming;
   }
 
@@ -235,6 +236,7 @@ class KafkaSource final : public Source {
         move_to(chunk, index, message.offset);
       } else if (is_passing(message.err)) {
         watchdog_.notice({.cause = rd_kafka_message_errstr(&message)});
+        met_errors_ = true;
       } else if (index < 0 || partitions_[index].mark.position < partitions_[index].stop_at) {
         fault_ = Fault{message.err, index, rd_kafka_message_errstr(&message)};
       }
@@ -270,6 +272,7 @@ class KafkaSource final : public Source {
     position = std::min(position, partition.stop_at);
     if (position <= partition.mark.position) return;
     partition.mark.position = position;
+    met_errors_ = false;
     if (partition.chunk_number != chunk_number_) {
       partition.chunk_number = chunk_number_;
       partition.stream = static_cast<uint32_t>(chunk.streams.size());
@@ -291,6 +294,7 @@ class KafkaSource final : public Source {
   Cluster cluster_;
   Planner planner_;
 
+  MarksById marks_;  // At the last restart, also of partitions that the broker has yet to list.
   std::vector<Topic> topics_;
   std::vector<Partition> partitions_;  // In the fetcher's order.
   size_t unfinished_ = 0;
@@ -299,6 +303,7 @@ class KafkaSource final : public Source {
 
   Phase phase_ = Phase::gathering;
   std::optional<Fault> fault_;
+  bool met_errors_ = false;  // A batch of errors is no progress.
   uint64_t chunk_number_ = 0;
   int64_t confirmed_ms_ = 0;
   int64_t progressed_ms_ = 0;

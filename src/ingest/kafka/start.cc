@@ -76,7 +76,7 @@ Offsets resolve_time(int64_t time_ms, const Ranges& partitions, Cluster& cluster
   // The ends were taken before the search, so nothing that arrives meanwhile is passed over.
   Offsets offsets = each(partitions, &Range::end);
   for (const auto& [partition, offset] : cluster.first_offsets_since(partitions, time_ms)) {
-    offsets[partition] = offset;
+    offsets[partition] = std::min(offset, partitions.at(partition).end);
     if (offset > 0 && offset == partitions.at(partition).first) {
       log::warn("{} holds nothing from before {}, so retention may have removed later records too",
                 partition.stream(), format_instant_ms(time_ms));

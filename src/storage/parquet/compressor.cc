@@ -28,6 +28,8 @@ struct Compressor::Search {
     ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, hash_log);
     ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, min_match);
     ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    // Few readers check Parquet's page checksums, but all of them check this one.
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     out.resize(ZSTD_compressBound(input.size()));
     const size_t size = ZSTD_compress2(context, out.data(), out.size(), input.data(), input.size());
     if (ZSTD_isError(size))

@@ -7,7 +7,7 @@
 
 #include "format/table_metadata.h"
 
-namespace frazil::engine {
+namespace frazil {
 
 inline constexpr std::string_view kNameMappingProperty = "schema.name-mapping.default";
 
@@ -15,14 +15,19 @@ inline constexpr std::string_view kNameMappingProperty = "schema.name-mapping.de
 // stands for the whole schema.
 struct NameMapping {
   std::optional<FieldId> id;
+  std::vector<std::string> names;
   std::vector<NameMapping> fields;
   std::map<std::string, size_t, std::less<>> positions;
 
   // Null if no field has this name.
   const NameMapping* find(std::string_view name) const;
+
+  // Maps the fields whose ids are above `last_column_id`. They take their names from any others.
+  void add_new(const std::vector<Field>& schema_fields, FieldId last_column_id);
 };
 
 // None if the table has no mapping. Throws `invalid_data`.
 std::optional<NameMapping> read_name_mapping(const Properties& properties);
+std::string encode_name_mapping(const NameMapping& root);
 
-}  // namespace frazil::engine
+}  // namespace frazil
