@@ -25,6 +25,7 @@ class Cursor {
  public:
   explicit Cursor(std::string_view text) : at_(text.begin()), end_(text.end()) {}
 
+  std::string_view rest() const { return {at_, end_}; }
   bool done() const { return at_ == end_; }
   char peek() const { return done() ? '\0' : *at_; }
 
@@ -95,7 +96,10 @@ bool take_clock(Cursor& in, int hour, bool compact, ParsedTime& time) {
       in = fraction;
     }
   }
-  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 59) return false;
+  const bool ends_day = hour == 24 && minute == 0 && second == 0;
+  if (hour < 0 || (hour > 23 && !ends_day) || minute < 0 || minute > 59 || second < 0 ||
+      second > 59)
+    return false;
   time.micros += (hour * 3600 + minute * 60 + second) * kMicrosPerSecond;
   time.has_time_of_day = true;
   return true;
@@ -105,7 +109,7 @@ bool take_clock(Cursor& in, int hour, bool compact, ParsedTime& time) {
 bool take_offset(Cursor& in, ParsedTime& time) {
   const bool ahead = in.take('+');
   if (!ahead && !in.take('-')) return false;
-  const int hours = in.take_digits(2);
+  const int hours = in.take_digits(in.digits_ahead() == 1 ? 1 : 2);
   const int minutes = in.take(':') || is_digit(in.peek()) ? in.take_digits(2) : 0;
   if (hours < 0 || hours > 18 || minutes < 0 || minutes > 59) return false;
   time.micros -= (ahead ? 60 : -60) * (hours * 60 + minutes) * kMicrosPerSecond;
@@ -135,6 +139,12 @@ class Spelling {
     if (!days) return std::unexpected(days.error());
     if (named_zone_ && !time_.has_zone) return std::unexpected(TimeError::zone_abbreviation);
     time_.micros += *days * kMicrosPerDay;
+    if (place_ == nullptr) return time_;
+    using namespace std::chrono;
+    const local_info local = place_->get_info(local_time<microseconds>(microseconds(time_.micros)));
+    if (local.result != local_info::unique) return std::unexpected(TimeError::local_time_unclear);
+    time_.micros -= local.first.offset.count() * kMicrosPerSecond;
+    time_.has_zone = true;
     return time_;
   }
 
@@ -177,12 +187,31 @@ class Spelling {
       hour_ = value;
       return !time_.has_time_of_day && take_clock(in_, value, compact, time_);
     }
+    if (digits <= 2 && count_ == (month_ != 0 ? 2 : 3) && !time_.has_time_of_day) {
+      hour_ = value;
+      time_.micros += value * kMicrosPerHour;
+      time_.has_time_of_day = true;
+      return value < 24;
+    }
     if (count_ == numbers_.size()) return false;
     numbers_[count_++] = {value, digits};
     return true;
   }
 
+  // Takes a zone such as Europe/Oslo, which comes last.
+  bool take_place() {
+    if (!in_.rest().contains('/')) return false;
+    try {
+      place_ = std::chrono::locate_zone(in_.rest());
+    } catch (const std::runtime_error&) {
+      return false;
+    }
+    in_ = Cursor("");
+    return true;
+  }
+
   bool take_word() {
+    if (time_.has_time_of_day && !time_.has_zone && take_place()) return true;
     std::string word = to_lower(in_.take_word());
     if ((word == "a" || word == "p") && in_.take('.')) word += to_lower(in_.take_word());
     if (const int month = find_name(kMonths, word)) return std::exchange(month_, month) == 0;
@@ -222,6 +251,7 @@ class Spelling {
       const bool by_day =
           order == DateOrder::unknown ? day_first.has_value() : order == DateOrder::day_first;
       days = by_day ? day_first : month_first;
+      if (!days && (day_first || month_first)) return std::unexpected(TimeError::other_order);
     }
     if (!days) return std::unexpected(TimeError::not_a_time);
     return *days;
@@ -235,6 +265,7 @@ class Spelling {
   int hour_ = 0;
   bool has_offset_ = false;
   bool named_zone_ = false;
+  const std::chrono::time_zone* place_ = nullptr;
 };
 
 }  // namespace
@@ -243,6 +274,10 @@ std::string_view explain(TimeError error) {
   switch (error) {
     case TimeError::day_or_month_first:
       return "is ambiguous: its day or its month could come first";
+    case TimeError::other_order:
+      return "has its day and month in the other order";
+    case TimeError::local_time_unclear:
+      return "is ambiguous: the clocks in that zone changed just then";
     case TimeError::short_year:
       return "is ambiguous: its year has only two digits";
     case TimeError::zone_abbreviation:
@@ -282,8 +317,10 @@ std::expected<ParsedTime, TimeError> parse_time(std::string_view text, DateOrder
   if (const auto time = parse_iso_time(text)) return *time;
   text = trim(text);
   auto spelled = Spelling(text).read(order);
-  // A shorter number could as well be a year or a month.
-  if (!spelled && Cursor(text).digits_ahead() >= 9) {
+  // A shorter number could as well be a year or a month, and a count from the 2600s is a date.
+  const int digits = Cursor(text).digits_ahead();
+  const bool like_date = digits >= 14 && digits <= 17 && text.starts_with("20");
+  if (!spelled && digits >= 9 && !like_date) {
     if (const auto time = parse_epoch_time(text)) return *time;
   }
   return spelled;

@@ -19,6 +19,8 @@ struct ParsedTime {
 enum class TimeError {
   not_a_time,
   day_or_month_first,  // 01/02/2001
+  other_order,         // 13/02/2001, where the month was said to come first
+  local_time_unclear,  // The clocks there changed just then.
   short_year,          // 01/02/03
   zone_abbreviation,   // CST is in America, China and Cuba
 };

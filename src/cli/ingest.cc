@@ -174,7 +174,7 @@ void add_ingest_command(CLI::App& app, Context& context) {
   add_parsed("--commit-every", "DURATION", "How soon events become visible (default: 1m)",
              [&](const std::string& text) { options.commit_every_ms = parse_duration_ms(text); });
   command.add_flag("--accept-gap", options.accept_gap,
-                   "Go on although records are known to be lost, and note that as a dead letter");
+                   "Go on after a gap in a topic, a rollback, or a replaced file");
 
   command
       .add_option("--start", options.kafka.start,

@@ -45,8 +45,10 @@ void FirstRecords::add(const Chunk& chunk, const ParsedChunk& parsed) {
     std::optional<Example>& example =
         outcome.status == RecordOutcome::Status::malformed    ? malformed_
         : outcome.status == RecordOutcome::Status::incomplete ? incomplete_
-        : outcome.time_error == TimeError::day_or_month_first ? ambiguous_
-                                                              : without_time_;
+        : outcome.time_error == TimeError::day_or_month_first ||
+                outcome.time_error == TimeError::other_order
+            ? ambiguous_
+            : without_time_;
     if (example) continue;
     const std::string& stream = chunk.streams[record.stream].name;
     example = {fmt::format("position {} of {}", record.position,

@@ -74,7 +74,8 @@ void TableOptions::match(const TableMetadata& table) {
   const std::string table_name = to_string(name);
   const std::string remembered = get_text(table.properties, kTimeFieldKey, time.field);
   if (!time.field.empty() && fold_case(time.field) != fold_case(remembered)) {
-    fail(ErrorKind::usage, "the time field of {} is '{}', not '{}'; its property {} says so",
+    fail(ErrorKind::usage,
+         "the time field of {} is '{}', not '{}'; to change it, remove the table's property {}",
          table_name, remembered, time.field, kTimeFieldKey);
   }
   time.field = remembered;

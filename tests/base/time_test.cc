@@ -43,6 +43,8 @@ TEST(ParseTime, TakesEverySpellingThatHasOneMeaning) {
            "Jan 31 2001 13:47",
            "Jan 31 2001 1:47 p.m. UTC",
            "200101311347",
+           "2001-01-31T19:17:00+5:30",
+           "2001-01-31 14:47 Europe/Oslo",
            "January 31st, 2001 at 1:47pm",
            "31-JAN-2001 13:47:00",
            "Wed, 31 Jan 2001 13:47:00 GMT",
@@ -54,6 +56,9 @@ TEST(ParseTime, TakesEverySpellingThatHasOneMeaning) {
        }) {
     EXPECT_EQ(read(text), "2001-01-31T13:47:00") << text;
   }
+  EXPECT_EQ(read("2001-01-31T24:00:00Z"), "2001-02-01T00:00:00");
+  EXPECT_EQ(read("2001-01-31T13Z"), "2001-01-31T13:00:00");
+  EXPECT_EQ(read("Jan 31 2001 1 PM"), "2001-01-31T13:00:00");
   EXPECT_EQ(read("2001-01-31"), "2001-01-31T00:00:00");
   EXPECT_EQ(read("05/05/2001 12:05 AM"), "2001-05-05T00:05:00");
   EXPECT_EQ(read("2026-03-01T10:00:00.260514+00:00"), "2026-03-01T10:00:00.260514");
@@ -61,6 +66,7 @@ TEST(ParseTime, TakesEverySpellingThatHasOneMeaning) {
 
 TEST(ParseTime, NamesTheCauseWhereThereAreTwoMeanings) {
   EXPECT_EQ(read("01/02/2001"), explain(TimeError::day_or_month_first));
+  EXPECT_EQ(read("2026-10-25 02:30 Europe/Oslo"), explain(TimeError::local_time_unclear));
   EXPECT_EQ(read("01/02/03"), explain(TimeError::short_year));
   EXPECT_EQ(read("2001-01-02 10:00 CST"), explain(TimeError::zone_abbreviation));
   EXPECT_EQ(read("01/02/2001", DateOrder::day_first), "2001-02-01T00:00:00");
@@ -73,7 +79,8 @@ TEST(ParseTime, RefusesWhatIsNoTime) {
         "2001-01-01T10:00:00+", "2001-01-01 13:00 PM", "Jan Feb 3 2001", "1.2.3.4"}) {
     EXPECT_EQ(read(text), "is not a time") << text;
   }
-  EXPECT_EQ(read("31/01/2001", DateOrder::month_first), "is not a time");
+  EXPECT_EQ(read("31/01/2001", DateOrder::month_first), explain(TimeError::other_order));
+  EXPECT_EQ(read("20260901120000123"), "is not a time");
 }
 
 TEST(ParseTime, ANumbersUnitGoesByItsMagnitude) {

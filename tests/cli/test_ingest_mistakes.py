@@ -22,6 +22,7 @@ def events(tmp_path):
         (["--time-field", "timestmap"], "did you mean timestamp?"),
         (["--time-field", "name"], "\"a\" of the time field 'name' is not a time"),
         (["--time-field", "timestamp"], "--date-order dmy"),
+        (["--time-field", "timestamp", "--date-order", "mdy"], "in the other order"),
         (["--date-order", "ymd"], "dmy or mdy"),
         (["--partition-by", "bucket(4,di)"], "no column named di"),
         (["--partition-by", "day(name)"], "day(name)"),

@@ -5,7 +5,9 @@ import json
 import os
 import pty
 import random
+import shlex
 import signal
+import subprocess
 import tarfile
 import time
 
@@ -274,3 +276,33 @@ def test_compressed_files_with_a_long_window_or_a_last_line_break(frazil, catalo
     (tmp_path / "b").write_bytes(gzip.compress(numbered(10, 20)) + b"\n")
     ingest(frazil, "a", "b")
     assert ids(catalog) == list(range(20))
+
+
+# Shell steps. `g` prints numbered events, and `i` ingests the folder.
+ROTATIONS = {
+    "seen halfway": "g 0 9 >a.log; i; g 10 29 >>a.log; mv a.log a.log.1; "
+    "gzip -k a.log.1; i; rm a.log.1",
+    "half copied": "g 0 29 >a.log; i; head -9 a.log >a.log.1; i; cp a.log a.log.1; : >a.log",
+    "dated name": "g 0 19 >a.log; i; gzip -c a.log >a-2026-09-01.log.gz; g 20 29 >a.log",
+    "other folder": "g 0 19 >a; i; g 20 29 >>a; mkdir done; gzip -c a >done/a.gz; rm a",
+    "name used again": "g 0 9 >a.log; i; cp a.log a.log.1; g 10 19 >a.log; i; "
+    "cp a.log a.log.1; g 20 29 >a.log",
+}
+
+
+@pytest.mark.parametrize("rotation", ROTATIONS)
+def test_each_event_of_a_rotated_log_arrives_once(frazil, catalog, tmp_path, rotation):
+    (tmp_path / "logs").mkdir()
+    script = f"""set -e
+        g() {{ seq $1 $2 | sed 's/.*/{{"id":&,"ts":"2026-09-01T00:00:00Z"}}/'; }}
+        i() {{ {shlex.join(frazil.command("ingest", ".", "--into", "web.events"))}; }}
+        {ROTATIONS[rotation]}; i; i"""
+    subprocess.run(["sh", "-c", script], cwd=tmp_path / "logs", check=True)
+    assert ids(catalog) == list(range(30))
+
+
+def test_a_truncated_file_does_not_hold_up_the_others(frazil, catalog, tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(numbered(10, 20))[:20])
+    (tmp_path / "b").write_bytes(numbered(0, 10))
+    assert "a.gz is truncated" in frazil.fails("ingest", ".", "--into", "web.events")
+    assert ids(catalog) == list(range(10))

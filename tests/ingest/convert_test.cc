@@ -30,6 +30,8 @@ TEST(Convert, NumbersAreNeverRounded) {
   EXPECT_NE(fit("double", "5e-324"), "-");
   EXPECT_NE(fit("double", "1.7976931348623157e308"), "-");
   EXPECT_NE(fit("double", "6.02214076e23"), "-");
+  EXPECT_EQ(fit("double", "99999999999999.99"), "-");
+  EXPECT_NE(fit("double", "1788220800123.456"), "-");
   EXPECT_EQ(fit("double", "1e999"), "-");
   EXPECT_EQ(fit("double", "1e-999"), "-");
   EXPECT_EQ(fit("float", "0.1"), "0.1");

@@ -87,7 +87,14 @@ TEST(Framer, KeepsADamagedRecordWholeWhenItIsFlatOrHasLostItsStart) {
               ElementsAre("{}", headless, "{}"));
 }
 
+TEST(Framer, ALineCutShortInAnArrayOfLinesSpoilsNoOther) {
+  EXPECT_THAT(records_of("[\n{},\n{\"l\":[\n{},\n{}\n]\n"),
+              ElementsAre("{}", "{\"l\":[", "{}", "{}"));
+}
+
 TEST(Framer, AnUnfinishedRecordWaits) {
+  EXPECT_THAT(records_of("[{},\n{\"l\":[{},\n"), ElementsAre("{}", "waits: {\"l\":[{},\n"));
+  EXPECT_THAT(records_of("{\"a\":1,\n"), ElementsAre("waits: {\"a\":1,\n"));
   const std::string features = "{\"features\":[\n{\"id\":1},\n{\"id\":2}\n";
   EXPECT_THAT(records_of(features), ElementsAre("waits: " + features));
   EXPECT_THAT(records_of("{}\n{\"a\":"), ElementsAre("{}", "waits: {\"a\":"));

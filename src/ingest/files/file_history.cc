@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "base/string_map.h"
 #include "base/text.h"
@@ -17,15 +18,44 @@ namespace {
 
 using Entry = const Marks::value_type*;
 
-// "logs/app.log" for logs/app.log.2.gz and logs/app.log-20260901. Only within a family does the
-// same text mean the same events: other files may well be alike by chance.
-std::string_view family_of(std::string_view path) {
+// "logs/app.log" for logs/app.log.2.gz and logs/app.log-20260901.
+std::string family_of(std::string_view path) {
   for (const std::string_view suffix : {".gz", ".zst"}) {
     if (path.ends_with(suffix)) path.remove_suffix(suffix.size());
   }
   const std::string_view stem = path.substr(0, path.find_last_not_of("0123456789.-_") + 1);
   const bool numbered = stem.size() < path.size() && !is_digit(path[stem.size()]);
-  return numbered && stem.substr(stem.rfind('/') + 1).contains('.') ? stem : path;
+  return std::string(numbered && stem.substr(stem.rfind('/') + 1).contains('.') ? stem : path);
+}
+
+// The next bytes of text. Fewer if it ends or is damaged, which reading it in earnest will report.
+std::string read_up_to(InputStream& input, size_t size) {
+  std::string text(size, '\0');
+  size_t filled = 0;
+  try {
+    while (filled < size && !input.ended())
+      filled += input.read(std::span(text).subspan(filled), 0);
+  } catch (const Error& error) {
+    log::debug("{}", error.what());
+  }
+  text.resize(filled);
+  return text;
+}
+
+std::string head_of(const std::string& path) {
+  InputStream input(path, {});
+  return read_up_to(input, FileProof::kHeadBytes);
+}
+
+// Whether all the text of `copy` begins `original` too.
+bool begins(const std::string& original, const std::string& copy) {
+  InputStream longer(original, {});
+  InputStream shorter(copy, {});
+  while (true) {
+    const std::string text = read_up_to(shorter, Chunk::kTargetBytes);
+    if (text != read_up_to(longer, text.size())) return false;
+    if (text.size() < Chunk::kTargetBytes) return true;
+  }
 }
 
 // The furthest of the marks whose text the file begins with, or null.
@@ -33,16 +63,15 @@ Entry longest_match(const std::string& path, std::vector<Entry> marks) {
   std::ranges::sort(marks, {}, [](Entry entry) { return entry->second.position; });
   InputStream input(path, {});
   TextHash hash;
-  Buffer<char> block;
   int64_t position = 0;
   Entry found = nullptr;
   for (const Entry entry : marks) {
     while (position < entry->second.position) {
-      block.resize(std::min<size_t>(entry->second.position - position, Chunk::kTargetBytes));
-      block.resize(input.read(block, 0));
-      if (input.ended()) return found;
-      hash.add(block.view());
-      position += std::ssize(block);
+      const size_t size = std::min<size_t>(entry->second.position - position, Chunk::kTargetBytes);
+      const std::string text = read_up_to(input, size);
+      if (text.size() < size) return found;
+      hash.add(text);
+      position += std::ssize(text);
     }
     if (hash.digest() == FileProof::parse(entry->second.proof).hash) found = entry;
   }
@@ -50,57 +79,88 @@ Entry longest_match(const std::string& path, std::vector<Entry> marks) {
 }
 
 bool holds(const std::string& path, Entry entry) {
-  return ::access(path.c_str(), F_OK) == 0 && longest_match(path, {entry}) != nullptr;
+  return ::access(path.c_str(), R_OK) == 0 && longest_match(path, {entry}) != nullptr;
 }
 
+// The same text means the same events only within a family of names, or if it is long and has left
+// its old place. Other files may well be alike by chance.
 class History {
  public:
-  explicit History(const Marks& stored) : stored_(stored) {
+  History(const std::vector<InputFileInfo>& files, const Marks& stored) : stored_(stored) {
     for (const auto& entry : stored) {
       if (entry.second.position == 0) continue;
-      std::string identity = FileProof::parse(entry.second.proof).identity;
-      if (!identity.empty()) by_identity_.emplace(std::move(identity), &entry);
-      families_[std::string(family_of(entry.first))].push_back(&entry);
+      const FileProof proof = FileProof::parse(entry.second.proof);
+      if (!proof.identity.empty()) by_identity_.emplace(proof.identity, &entry);
+      if (!proof.head.empty()) by_head_[proof.head].push_back(&entry);
+      by_family_[family_of(entry.first)].push_back(&entry);
+    }
+    for (const InputFileInfo& file : files) {
+      by_name_.emplace(stream_name(file), &file);
+      relatives_[family_of(file.path)].push_back(&file);
     }
   }
 
   void follow_rename(const InputFileInfo& file) {
     const std::string name = stream_name(file);
     const auto same = by_identity_.find(file.identity);
-    if (same == by_identity_.end() || same->second->first == name) return;
-    changes.try_emplace(same->second->first);
-    changes[name] = same->second->second;
-    renamed_[same->second] = &file;
+    if (same == by_identity_.end()) return;
+    holders_[same->second] = &file;
+    if (same->second->first == name) return;
+    result.marks.try_emplace(same->second->first);
+    result.marks[name] = same->second->second;
   }
 
   void follow_copy(const InputFileInfo& file) {
-    if (by_identity_.contains(file.identity)) return;
+    const auto same = by_identity_.find(file.identity);
+    const Entry own = same != by_identity_.end() ? same->second : nullptr;
     const std::string name = stream_name(file);
-    const auto family = families_.find(family_of(name));
-    if (family == families_.end() || is_drained(file)) return;
-    if (family->second.size() == 1 && family->second[0]->first == name) return;
-    const Entry original = longest_match(file.path, family->second);
-    if (original == nullptr || original->first == name) return;
-    const FileProof proof{FileProof::parse(original->second.proof).hash, file.identity};
-    changes[name] = {original->second.position, proof.spell()};
-    if (const auto moved = renamed_.find(original); moved == renamed_.end()) {
-      if (!holds(original->first, original)) changes.try_emplace(original->first);
-    } else if (!holds(moved->second->path, original)) {
-      changes[stream_name(*moved->second)] = {};
+    if (is_drained(file) || ::access(file.path.c_str(), R_OK) != 0) return;
+    if (own == nullptr && repeats_a_relative(file)) {
+      result.repeats.insert(file.path);
+      return;
+    }
+
+    std::vector<Entry> candidates = by_family_[family_of(name)];
+    if (own == nullptr && !by_head_.empty())
+      candidates.append_range(by_head_[FileProof::hash_head(head(file))]);
+    const auto is_own = [&](Entry entry) {
+      return own != nullptr ? entry == own : entry->first == name;
+    };
+    if (std::ranges::all_of(candidates, is_own)) return;
+    const Entry original = longest_match(file.path, candidates);
+    if (original == nullptr || is_own(original)) return;
+
+    const bool has_left = !is_in_place(original);
+    if (family_of(original->first) != family_of(name)) {
+      log::warn(
+          "{} begins with the same text as {}, {}", file.path, original->first,
+          has_left ? "which is gone, so only what follows is added" : "but is taken as a new file");
+      if (!has_left) return;
+    }
+    FileProof proof = FileProof::parse(original->second.proof);
+    proof.identity = file.identity;
+    proof.drained_version.clear();
+    result.marks[name] = {original->second.position, proof.spell()};
+    claimed_.insert(name);
+    if (!has_left) return;
+    result.marks.try_emplace(original->first);
+    // A rename may have passed the mark on to a file that has since been emptied.
+    if (holders_.contains(original) && !claimed_.contains(stream_name(*holders_[original]))) {
+      result.marks[stream_name(*holders_[original])] = {};
     }
   }
 
   void accept_if_replaced(const InputFileInfo& file) {
     const std::string name = stream_name(file);
-    const Marks& marks = changes.contains(name) ? changes : stored_;
+    const Marks& marks = result.marks.contains(name) ? result.marks : stored_;
     const auto own = marks.find(name);
     if (own == marks.end() || own->second.position == 0 || is_drained(file)) return;
     if (holds(file.path, &*own)) return;
     log::warn("{} was replaced, and is taken as a new file", file.path);
-    changes[name] = {};
+    result.marks[name] = {};
   }
 
-  Marks changes;
+  FileChanges result;
 
  private:
   bool is_drained(const InputFileInfo& file) const {
@@ -109,37 +169,75 @@ class History {
            FileProof::parse(own->second.proof).drained_version == file.version;
   }
 
+  // Whether the file that a mark was made for still begins with that text.
+  bool is_in_place(Entry entry) {
+    if (holders_.contains(entry)) return holds(holders_[entry]->path, entry);
+    const bool taken_by_another =
+        by_name_.contains(entry->first) && !by_name_[entry->first]->identity.empty();
+    return !taken_by_another && holds(entry->first, entry);
+  }
+
+  // Halfway through a rotation, a log stands beside a whole or partial copy of itself.
+  bool repeats_a_relative(const InputFileInfo& file) {
+    return std::ranges::any_of(relatives_[family_of(file.path)], [&](const InputFileInfo* other) {
+      const bool senior =
+          by_identity_.contains(other->identity) || other->path.size() < file.path.size();
+      return other != &file && senior && !result.repeats.contains(other->path) &&
+             !head(file).empty() && head(*other).starts_with(head(file)) &&
+             begins(other->path, file.path);
+    });
+  }
+
+  const std::string& head(const InputFileInfo& file) {
+    const auto [known, is_new] = heads_.try_emplace(&file);
+    if (is_new) known->second = head_of(file.path);
+    return known->second;
+  }
+
   const Marks& stored_;
   StringMap<Entry> by_identity_;
-  StringMap<std::vector<Entry>> families_;
-  std::map<Entry, const InputFileInfo*> renamed_;
+  StringMap<std::vector<Entry>> by_family_;
+  StringMap<std::vector<Entry>> by_head_;
+  StringMap<const InputFileInfo*> by_name_;
+  StringMap<std::vector<const InputFileInfo*>> relatives_;
+  std::map<Entry, const InputFileInfo*> holders_;  // The inputs that have the marks' identities.
+  std::map<const InputFileInfo*, std::string> heads_;
+  std::set<std::string> claimed_;
 };
 
 }  // namespace
 
 FileProof FileProof::parse(std::string_view proof) {
   std::vector<std::string_view> parts = split(proof, ',');
-  parts.resize(3);
-  return {std::string(parts[0]), std::string(parts[1]), std::string(parts[2])};
+  parts.resize(4);
+  return {std::string(parts[0]), std::string(parts[1]), std::string(parts[2]),
+          std::string(parts[3])};
 }
 
 std::string FileProof::spell() const {
-  return fmt::format("{},{},{}", hash, identity, drained_version);
+  return fmt::format("{},{},{},{}", hash, identity, drained_version, head);
+}
+
+std::string FileProof::hash_head(std::string_view text) {
+  if (text.size() < kHeadBytes) return "";
+  TextHash hash;
+  hash.add(text.substr(0, kHeadBytes));
+  return hash.digest().substr(0, 16);
 }
 
 std::string stream_name(const InputFileInfo& file) {
   return is_valid_utf8(file.path) ? file.path : fmt::format("{:?}", file.path);
 }
 
-Marks follow_files(const std::vector<InputFileInfo>& files, const Marks& stored,
-                   bool accept_replaced) {
-  History history(stored);
+FileChanges follow_files(const std::vector<InputFileInfo>& files, const Marks& stored,
+                         bool accept_replaced) {
+  History history(files, stored);
   for (const InputFileInfo& file : files) history.follow_rename(file);
   for (const InputFileInfo& file : files) history.follow_copy(file);
   if (accept_replaced) {
     for (const InputFileInfo& file : files) history.accept_if_replaced(file);
   }
-  return std::move(history.changes);
+  return std::move(history.result);
 }
 
 }  // namespace frazil

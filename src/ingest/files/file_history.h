@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,10 @@ struct FileProof {
   std::string hash;  // Of the text before the mark.
   std::string identity;
   std::string drained_version;  // The version that had nothing past the mark, if any.
+  std::string head;             // The hash of the first `kHeadBytes`, if the mark is past them.
+
+  static constexpr size_t kHeadBytes = 256;
+  static std::string hash_head(std::string_view text);
 
   static FileProof parse(std::string_view proof);
   std::string spell() const;
@@ -22,10 +27,17 @@ struct FileProof {
 // The name of a file's stream: its path, with any bytes that are not UTF-8 escaped.
 std::string stream_name(const InputFileInfo& file);
 
-// The marks that must change because their text now has another name: it was renamed, or a log's
-// rotation copied or compressed it. The name that it left is free for a new file. With
-// `accept_replaced`, so is that of any file whose text is no longer what the table holds.
-Marks follow_files(const std::vector<InputFileInfo>& files, const Marks& stored,
-                   bool accept_replaced);
+struct FileChanges {
+  // The marks that must change because their text now has another name. The name that it left is
+  // free for a new file.
+  Marks marks;
+  // Files that for now only repeat another input, and are not to be read.
+  std::set<std::string> repeats;
+};
+
+// Follows text that was renamed, copied or compressed. With `accept_replaced`, a file whose text is
+// no longer what the table holds counts as new.
+FileChanges follow_files(const std::vector<InputFileInfo>& files, const Marks& stored,
+                         bool accept_replaced);
 
 }  // namespace frazil

@@ -118,6 +118,7 @@ void FileReader::add_records(Chunk& chunk, size_t start, size_t used) {
   if (!spans_.empty()) {
     mark_.position = position_;
     proof = {hash_.digest(), proof.identity};
+    proof.head = FileProof::hash_head(head_);
   }
   consume(text.substr(last_end));
   chunk.bytes.resize(start + used);
@@ -134,6 +135,7 @@ void FileReader::add_records(Chunk& chunk, size_t start, size_t used) {
 
 void FileReader::consume(std::string_view text) {
   hash_.add(text);
+  head_ += text.substr(0, FileProof::kHeadBytes - head_.size());
   position_ += std::ssize(text);
 }
 

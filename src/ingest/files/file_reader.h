@@ -24,6 +24,9 @@ class FileReader {
   // Adds what it reads in one step to the chunk. `ended` is the end of this file.
   Source::State read(Chunk& chunk, int64_t deadline_ms);
 
+  // Whether it failed in a way that says nothing of other files, nor of the records that it gave.
+  bool failed_alone() const { return failure_ && !input_.damaged(); }
+
   const InputStream& input() const { return input_; }
 
  private:
@@ -38,6 +41,7 @@ class FileReader {
   Framer framer_;
   std::vector<Framer::Span> spans_;
   TextHash hash_;
+  std::string head_;
   std::string carried_;         // Read, but not yet a whole record.
   int64_t position_ = 0;        // Where that begins.
   std::exception_ptr failure_;  // Thrown once the records before it have left.

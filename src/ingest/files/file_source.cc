@@ -37,8 +37,13 @@ class FileSource final : public Source {
     waiting_bytes_ = 0;
     // Listed after the marks were read, so that no rename which they know of is taken backwards.
     files_ = list_input_files(sources_, warehouse_);
-    if (!pipes_) renames_ = follow_files(files_, stored, accept_gap_);
+    FileChanges changes = pipes_ ? FileChanges() : follow_files(files_, stored, accept_gap_);
+    renames_ = std::move(changes.marks);
     for (const InputFileInfo& file : files_) {
+      if (changes.repeats.contains(file.path)) {
+        log::warn("{} is left out, as it only repeats another file of its name", file.path);
+        continue;
+      }
       const std::string name = stream_name(file);
       const Marks& marks = renames_.contains(name) ? renames_ : stored;
       const Mark mark = marks.contains(name) ? marks.at(name) : Mark();
@@ -82,15 +87,28 @@ class FileSource final : public Source {
     return false;
   }
 
+  // A truncated or foreign file fails the run, but only after the others have been taken.
+  State read_on(Chunk& chunk, int64_t deadline_ms) {
+    try {
+      return reader_->read(chunk, deadline_ms);
+    } catch (const Error& error) {
+      if (!reader_->failed_alone()) throw;
+      if (postponed_) log::warn("{}", error.what());
+      if (!postponed_) postponed_ = std::current_exception();
+      return State::ended;
+    }
+  }
+
   State fill(Chunk& chunk, int64_t deadline_ms) {
     while (!waiting_.empty()) {
-      const State state = reader_ || open_next() ? reader_->read(chunk, deadline_ms) : State::ended;
+      const State state = reader_ || open_next() ? read_on(chunk, deadline_ms) : State::ended;
       if (state != State::ended) return state;
       reader_.reset();
       waiting_bytes_ -= waiting_.front().first->size_bytes;
       waiting_.pop_front();
       if (chunk.bytes.size() >= Chunk::kTargetBytes / 2) return State::more;
     }
+    if (postponed_) std::rethrow_exception(postponed_);
     return State::ended;
   }
 
@@ -104,6 +122,7 @@ class FileSource final : public Source {
   std::deque<std::pair<const InputFileInfo*, Mark>> waiting_;
   int64_t waiting_bytes_ = 0;
   Marks renames_;
+  std::exception_ptr postponed_;
   std::optional<FileReader> reader_;  // Of the first file that waits.
   std::exception_ptr failure_;        // Thrown once the chunk that it ended has left.
 };

@@ -48,8 +48,7 @@ std::optional<double> to_double(const Decimal& number, std::string_view token) {
   const std::optional<double> value = fits ? read_number<double>(token) : std::nullopt;
   if (!value) return std::nullopt;
   // Among huge and tiny numbers, the gaps between doubles are more than noise in the last digit.
-  const bool sparse =
-      std::abs(*value) >= kLargestWholeDouble || std::fpclassify(*value) == FP_SUBNORMAL;
+  const bool sparse = std::abs(*value) >= kDenseDoubles || std::fpclassify(*value) == FP_SUBNORMAL;
   return !sparse || prints_as(*value, number) ? value : std::nullopt;
 }
 

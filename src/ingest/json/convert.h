@@ -12,6 +12,9 @@ namespace frazil {
 
 inline constexpr int64_t kLargestWholeDouble = int64_t{1} << 53;
 
+// Below this, a number of up to 17 digits is taken as the nearest double.
+inline constexpr double kDenseDoubles = 1e12;
+
 struct Converted {
   Value value;
   bool exact = true;  // If not, the original text must be rescued beside the value.

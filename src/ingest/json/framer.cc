@@ -95,8 +95,10 @@ size_t Framer::frame(std::string_view text, bool at_end, std::vector<Span>& reco
         if (text[last - 1] == '}') end = last;
       }
     }
+    const bool is_line = end.has_value();
     if (!end) end = scan(text, at, at_end);
     if (!end) return at;
+    last_took_one_line_ = is_line || !text.substr(at, *end - at).contains('\n');
     records.push_back({at, *end});
     at_line_start_ = false;
     at = *end;
@@ -177,13 +179,16 @@ std::optional<size_t> Framer::scan_container(std::string_view text, size_t begin
     }
   }
 
-  // The text ends inside the record. If that began as a whole line of its own, it was cut short;
-  // if it opens a block, or lacks its line break, its writer may have more to come.
+  // The text ends inside the record. If that is a whole line, among records that take one each, it
+  // was cut short. Otherwise its writer may have more to come.
   const size_t line_end = text.find('\n', begin);
-  const bool whole_line = line_end != kNone &&
-                          !std::string_view("{[").contains(text[trim_back(text, line_end) - 1]) &&
-                          (line_end == first_break || skip_spaces(text, line_end) == text.size());
-  return at_end && whole_line ? std::optional(trim_back(text, line_end)) : std::nullopt;
+  if (!at_end || line_end == kNone || pretty) return std::nullopt;
+  if (line_end != first_break && skip_spaces(text, line_end) < text.size()) return std::nullopt;
+  const size_t end = trim_back(text, line_end);
+  const bool could_go_on = std::string_view("{[,:").contains(text[end - 1]);
+  const bool cut_short = in_array_ ? last_took_one_line_ && trim(text).ends_with("\n]")
+                                   : !could_go_on || (last_took_one_line_ && end > begin + 1);
+  return cut_short ? std::optional(end) : std::nullopt;
 }
 
 std::optional<size_t> Framer::end_of_damage(std::string_view text, size_t from, bool at_end) const {

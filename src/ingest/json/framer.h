@@ -37,6 +37,7 @@ class Framer {
   bool opened_on_one_line_ = false;  // Whether the array's first record is on its first line.
   size_t array_indent_ = 0;
   size_t record_indent_ = SIZE_MAX;  // That of the last object.
+  bool last_took_one_line_ = false;
   bool at_line_start_ = true;
   size_t indent_ = 0;  // Of the line on which the current record begins.
 };

@@ -34,7 +34,7 @@ bool begins_number(char c) {
 // Most numbers are short and of middling size, and then surely fit a double.
 bool plainly_fits(std::string_view token, double number) {
   const double size = std::abs(number);
-  return token.size() <= 18 && size < 0x1p53 && (size > 1e-300 || token.size() <= 4);
+  return token.size() <= 18 && size < kDenseDoubles && (size > 1e-300 || token.size() <= 4);
 }
 
 }  // namespace
